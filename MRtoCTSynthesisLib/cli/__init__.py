@@ -1,0 +1,1 @@
+"""The `mr2ct` command."""

@@ -1,0 +1,1 @@
+"""Numbers and pictures from volumes. Nothing here knows how a synthetic CT was made."""

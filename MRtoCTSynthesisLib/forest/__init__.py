@@ -1,0 +1,1 @@
+"""A regression forest on image features: the engine under the forest methods."""

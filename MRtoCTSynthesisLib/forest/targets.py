@@ -1,0 +1,33 @@
+"""What trees split on: the leading PCA coefficients of the target patches."""
+
+import numpy as np
+
+from ..jit import kernel
+from ..parallel import parallel_ranges
+from .lanes import TARGET_LANES
+
+_BASIS_SAMPLES = 30_000
+
+
+def split_targets(patches: np.ndarray, voxels: int, components: int) -> np.ndarray:
+    """float32 (samples, TARGET_LANES): coefficients of each patch's first `voxels` values, and 1 in the last lane."""
+    # No BLAS here: its sums depend on the number of threads, and the model must not.
+    some = patches[:: max(1, len(patches) // _BASIS_SAMPLES), :voxels].astype(np.float64)
+    mean = some.mean(axis=0)
+    _, vectors = np.linalg.eigh(np.einsum("ni,nj->ij", some - mean, some - mean))
+    kept = min(components, voxels)
+    basis = np.zeros((voxels, TARGET_LANES), np.float32)
+    basis[:, :kept] = vectors[:, ::-1][:, :kept]
+    targets = np.zeros((len(patches), TARGET_LANES), np.float32)
+    parallel_ranges(lambda a, b: _project(patches[a:b], mean.astype(np.float32), basis, targets[a:b]), len(patches))
+    return targets
+
+
+@kernel
+def _project(patches: np.ndarray, mean: np.ndarray, basis: np.ndarray, targets: np.ndarray) -> None:
+    for sample in range(len(patches)):
+        for voxel in range(len(mean)):
+            deviation = np.float32(patches[sample, voxel]) - mean[voxel]
+            for lane in range(basis.shape[1]):
+                targets[sample, lane] += deviation * basis[voxel, lane]
+        targets[sample, TARGET_LANES - 1] = 1

@@ -1,0 +1,102 @@
+"""Kernels that send voxels down the trees and add up the patches that they find."""
+
+import numpy as np
+
+from ..jit import kernel
+from .ensemble import middle_value, sort_rows
+from .lanes import PATCH_LANES, copy_patch
+
+BLOCK = 512  # Voxels that go down a tree together, so that their memory reads overlap.
+MERGE_WIDTH = 16  # Voxels whose patches are sorted together; all trees' rows stay in the first-level cache.
+
+
+@kernel
+def find_leaves(
+    values: np.ndarray, table: np.ndarray, nodes: np.ndarray, roots: np.ndarray,
+    positions: np.ndarray, directions: np.ndarray, walking: np.ndarray, found: np.ndarray,
+) -> None:  # fmt: skip
+    """found[tree, voxel]: the leaf reached. `walking` is uint32 (2, BLOCK) of room."""
+    for tree in range(len(roots)):
+        for first in range(0, len(positions), BLOCK):
+            count = min(BLOCK, len(positions) - first)
+            for i in range(count):
+                walking[0, i], walking[1, i] = first + i, roots[tree]
+            while count:
+                # No branch: a voxel that has reached its leaf is overwritten by the next one.
+                kept = np.uint64(0)
+                for i in range(count):
+                    voxel, node = walking[0, i], nodes[walking[1, i]]
+                    at, direction, feature, child = positions[voxel], directions[voxel], node.feature, node.child
+                    value = values[np.uint32(at + table[direction, feature, 0])]
+                    other = values[np.uint32(at + table[direction, feature, 1])]
+                    found[tree, voxel] = ~child
+                    walking[0, kept], walking[1, kept] = voxel, child + (value - other > node.threshold)
+                    kept += np.uint64(child >= 0)
+                count = int(np.int64(kept))
+
+
+@kernel
+def merge_by_median(leaves: np.ndarray, found: np.ndarray, rows: np.ndarray, patches: np.ndarray) -> None:
+    """Each voxel's median over the trees. `rows` is room for trees * MERGE_WIDTH patches."""
+    trees = len(found)
+    for first in range(0, len(patches), MERGE_WIDTH):
+        count = min(MERGE_WIDTH, len(patches) - first)
+        for tree in range(trees):
+            for column in range(count):
+                copy_patch(rows, tree * MERGE_WIDTH + column, leaves, found[tree, np.uint64(first + column)])
+        sort_rows(rows, trees, MERGE_WIDTH)
+        for column in range(count):
+            for lane in range(PATCH_LANES):
+                patches[np.uint64(first + column), lane] = middle_value(rows, trees, MERGE_WIDTH, column, lane)
+
+
+@kernel
+def merge_by_mean(leaves: np.ndarray, sizes: np.ndarray, found: np.ndarray, patches: np.ndarray) -> None:
+    """Each voxel's mean over all the training samples in its leaves."""
+    total = np.empty(PATCH_LANES, np.float64)
+    for voxel in range(len(patches)):
+        samples = 0.0
+        total[:] = 0
+        for tree in range(len(found)):
+            leaf = found[tree, voxel]
+            samples += sizes[leaf]
+            for lane in range(PATCH_LANES):
+                total[lane] += np.float64(sizes[leaf]) * leaves[leaf, lane]
+        for lane in range(PATCH_LANES):
+            patches[voxel, lane] = np.rint(total[lane] / samples)
+
+
+@kernel
+def disagreement(leaves: np.ndarray, found: np.ndarray, patches: np.ndarray, spread: np.ndarray) -> None:
+    """The trees' mean absolute difference from the merged patch."""
+    total = np.empty(PATCH_LANES, np.int32)
+    for voxel in range(len(patches)):
+        total[:] = 0
+        for tree in range(len(found)):
+            leaf = found[tree, voxel]
+            for lane in range(PATCH_LANES):
+                total[lane] += abs(leaves[leaf, lane] - patches[voxel, lane])
+        for lane in range(PATCH_LANES):
+            spread[voxel, lane] = np.rint(total[lane] / len(found))
+
+
+@kernel
+def add_patches(
+    patches: np.ndarray, positions: np.ndarray, directions: np.ndarray, offsets: np.ndarray, sums: np.ndarray
+) -> None:
+    """Each element of `sums` holds a total above its five low bits, which count the patches (at most 27)."""
+    for voxel in range(len(patches)):
+        at, direction = positions[voxel], directions[voxel]
+        for lane in range(offsets.shape[1]):
+            sums[np.uint32(at + offsets[direction, lane])] += patches[voxel, lane] * 32 + 1
+
+
+@kernel
+def average_patches(sums: np.ndarray, pad: np.ndarray, region: np.ndarray, outside: int, out: np.ndarray) -> None:
+    """The mean of the patches over each voxel of `region`. `sums` starts at its first plane, padded in y and x."""
+    for z in range(out.shape[0]):
+        for y in range(out.shape[1]):
+            for x in range(out.shape[2]):
+                packed = sums[z, pad[1] + y, np.uint64(pad[2] + x)]
+                mean = np.rint(np.float32(packed >> 5) / np.float32(max(packed & 31, 1)))
+                out[z, y, x] = np.int32(mean) if region[z, y, x] else outside

@@ -1,0 +1,123 @@
+"""Reading and writing 3-D images."""
+
+import gzip
+import os
+import zlib
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..errors import UserError
+from ..geometry import Grid, voxels_of
+from .atomic import check_writable, whole_output
+
+ImageSource: TypeAlias = str | os.PathLike[str] | sitk.Image
+
+MAX_VOXELS = 2**30
+MAX_EXTENT_MM = 3000
+
+_FORMATS = {".nii.gz": "NiftiImageIO", ".nii": "NiftiImageIO", ".nrrd": "NrrdImageIO", ".mha": "MetaImageIO"}
+_FORMAT_NAMES = "NIfTI (.nii, .nii.gz), NRRD (.nrrd) or MetaImage (.mha)"
+
+
+def volume_suffix(path: Path) -> str:
+    """The ending that names a volume format, in lower case, or nothing."""
+    return next((suffix for suffix in _FORMATS if path.name.lower().endswith(suffix)), "")
+
+
+def describe(source: ImageSource) -> str:
+    return "The image" if isinstance(source, sitk.Image) else str(source)
+
+
+def read_volume(source: ImageSource) -> sitk.Image:
+    """A checked 3-D image with one value a voxel, from a path or an image."""
+    image = source if isinstance(source, sitk.Image) else _read_file(Path(source))
+    _check_header(describe(source), image)
+    if image.GetDimension() > 3:
+        image = image[(..., *[0] * (image.GetDimension() - 3))]
+    direction = Grid.of(image).direction
+    if np.abs(direction.T @ direction - np.eye(3)).max() > 1e-3:
+        raise UserError(f"{describe(source)} has axes that are not at right angles. Resample it to a regular grid.")
+    return image
+
+
+def _read_file(path: Path) -> sitk.Image:
+    if not path.is_file():
+        raise UserError(f"{path} is not a file. Check the path.")
+    if not volume_suffix(path):
+        raise UserError(f"{path} is not a volume file. Give {_FORMAT_NAMES}.")
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(_FORMATS[volume_suffix(path)])
+    reader.SetFileName(str(path))
+    try:
+        reader.ReadImageInformation()
+        _check_header(str(path), reader)
+        if reader.GetImageIO() == "NiftiImageIO":
+            _check_nifti_length(path, reader)
+        return reader.Execute()
+    except (RuntimeError, OSError, EOFError, zlib.error) as error:
+        raise UserError(f"{path} is cut short, damaged or not what its name says. Export or copy it again.") from error
+
+
+def _check_header(name: str, header: sitk.Image | sitk.ImageFileReader) -> None:
+    size = header.GetSize()
+    shape = " x ".join(map(str, size))
+    components = (
+        header.GetNumberOfComponentsPerPixel() if isinstance(header, sitk.Image) else header.GetNumberOfComponents()
+    )
+    if components > 1 or header.GetPixelID() in (sitk.sitkComplexFloat32, sitk.sitkComplexFloat64):
+        raise UserError(f"{name} has several values a voxel (colour, vectors or complex). Give a greyscale volume.")
+    if len(size) < 3 or min(size[:3]) < 2:
+        raise UserError(f"{name} is a 2-D image ({shape}). Give the whole 3-D volume.")
+    if max(size[3:], default=1) > 1:
+        raise UserError(f"{name} holds several volumes ({shape}). Save the one that you mean as a 3-D image.")
+    if np.prod(size, dtype=float) > MAX_VOXELS:
+        raise UserError(f"{name} has {shape} voxels, past the limit of {MAX_VOXELS:,}. Crop or resample it.")
+    extent = np.multiply(size, header.GetSpacing())[:3].max()
+    if not extent <= MAX_EXTENT_MM:
+        raise UserError(f"{name} is {extent:.0f} mm long, past the limit of {MAX_EXTENT_MM}. Correct its spacing.")
+
+
+def _check_nifti_length(path: Path, header: sitk.ImageFileReader) -> None:
+    """ITK fills the missing part of a NIfTI file with zeros, and says nothing."""
+    voxel_bytes = int(np.prod(header.GetSize())) * int(header.GetMetaData("bitpix")) // 8
+    needed = int(float(header.GetMetaData("vox_offset"))) + voxel_bytes
+    if volume_suffix(path) == ".nii":
+        length = path.stat().st_size
+    else:
+        with path.open("rb") as packed:
+            packed.seek(-4, os.SEEK_END)
+            if int.from_bytes(packed.read(), "little") == needed % 2**32:  # A whole gzip file ends with its length.
+                return
+        with gzip.open(path) as stream:
+            length = stream.seek(needed)
+    if length < needed:
+        raise EOFError
+
+
+def check_volume_output(path: str | Path) -> None:
+    if not Path(path).name.endswith(tuple(_FORMATS)):
+        raise UserError(f"{path} does not end in a volume format, in lower case. Use {_FORMAT_NAMES}.")
+    check_writable(path)
+
+
+def write_volume(image: sitk.Image, path: str | Path, compress: bool = True) -> None:
+    check_volume_output(path)
+    with whole_output(path) as temporary:
+        try:
+            sitk.WriteImage(image, str(temporary), compress, 1)
+            if volume_suffix(temporary).startswith(".nii"):  # The NIfTI writer does not report a full disk.
+                header = sitk.ImageFileReader()
+                header.SetFileName(str(temporary))
+                header.ReadImageInformation()
+                _check_nifti_length(temporary, header)
+        except (RuntimeError, EOFError, zlib.error) as error:
+            raise OSError("the file could not be finished, as happens when the disk is full") from error
+
+
+def read_mask(source: ImageSource) -> sitk.Image:
+    """uint8: 1 wherever the image is above zero."""
+    image = read_volume(source)
+    return Grid.of(image).image(voxels_of(image) > 0)

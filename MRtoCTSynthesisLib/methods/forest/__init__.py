@@ -1,0 +1,1 @@
+"""The structured random forest with auto-context (Huynh et al. 2016)."""

@@ -1,0 +1,92 @@
+"""The auto-context chain: each forest sees the inputs and what the forest before it predicted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...forest.features import FeatureBank
+from ...forest.predictor import predict_volume
+from ...forest.stack import Stack
+from ...forest.trees import Forest
+from ...geometry import voxels_of
+from ...preprocessing.prepare import PreparedScan
+from ...preprocessing.recipe import Recipe
+from ...progress import Progress
+from ..protocol import Synthesis
+from .banks import Sources
+from .settings import ForestSettings
+
+_COORDINATE_UNITS_PER_MM = 4
+_THICK_MM = 2.0
+
+
+@dataclass(frozen=True)
+class Chain:
+    recipe: Recipe
+    settings: ForestSettings
+    banks: Sequence[FeatureBank]
+    forests: list[Forest]
+
+    @property
+    def patch_size(self) -> int:
+        return 3 if self.settings.structured else 1
+
+    def stack(self, scan: PreparedScan) -> Stack:
+        """Everything but the context."""
+        sources, grid = sources_of(self.recipe, self.settings), scan.grid
+        stack = Stack(self.banks, grid.shape)
+        for source, image in enumerate(scan.inputs):
+            stack.set_source(source, voxels_of(image))
+        if sources.coordinates:
+            rotation, shift = scan.to_common[:3, :3], scan.to_common[:3, 3]
+            slopes, starts = rotation @ grid.direction * grid.spacing, rotation @ grid.origin + shift
+            z, y, x = (index.astype(np.float32) for index in np.indices(grid.shape, sparse=True))
+            for axis, (slope, start) in enumerate(zip(slopes.tolist(), starts.tolist(), strict=True)):
+                along = [
+                    _COORDINATE_UNITS_PER_MM * part for part in (slope[0] * x + slope[1] * y, slope[2] * z + start)
+                ]
+                stack.set_source(sources.context + 1 + axis, along[0].astype(np.int16) + along[1].astype(np.int16))
+        return stack
+
+    def run_stage(
+        self,
+        stage: int,
+        forest: Forest,
+        stack: Stack,
+        region: np.ndarray,
+        progress: Progress,
+        with_spread: bool = False,
+    ) -> list[np.ndarray]:
+        sparse = self.settings.structured and not self.settings.every_voxel
+        stride = [2 if sparse else 1] * 3
+        if stage == len(self.banks) - 1:  # Context may skip thick slices, but the result may not.
+            stride = [
+                step if width < _THICK_MM else 1 for step, width in zip(stride, self.recipe.spacing[::-1], strict=True)
+            ]
+        return predict_volume(
+            forest, self.banks[stage], stack, region, outside=self.recipe.background, patch_size=self.patch_size,
+            stride=stride, median=self.settings.ensemble != "mean", with_spread=with_spread, progress=progress,
+        )  # fmt: skip
+
+    def predict(self, scan: PreparedScan, uncertainty: bool, progress: Progress) -> Synthesis:
+        stack, region, last = self.stack(scan), voxels_of(scan.region), len(self.forests) - 1
+        for stage, forest in enumerate(self.forests):
+            part = progress.part(1 / len(self.forests), f"Predicting, stage {stage + 1}")
+            volumes = self.run_stage(stage, forest, stack, region, part, uncertainty and stage == last)
+            if stage < last:
+                stack.set_source(len(scan.inputs), volumes[0])
+        del stack
+        return Synthesis(*map(scan.grid.image, volumes))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {
+            f"stage{stage + 1}/{name}": array
+            for stage, (bank, forest) in enumerate(zip(self.banks, self.forests, strict=True))
+            for name, array in (bank.arrays() | forest.arrays()).items()
+        }
+
+
+def sources_of(recipe: Recipe, settings: ForestSettings) -> Sources:
+    wanted = settings.coordinates
+    return Sources(len(recipe.inputs), wanted == "always" or (wanted == "auto" and recipe.common_space))

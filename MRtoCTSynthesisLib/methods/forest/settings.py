@@ -1,0 +1,45 @@
+"""The structured forest's settings and presets."""
+
+from dataclasses import dataclass
+
+from ..settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class ForestSettings(Settings):
+    features: str = setting("steered", "The kind of features", ("steered", "paper"))
+    coordinates: str = setting(
+        "auto", "Use position as a feature; auto: when the patients share a common space", ("auto", "always", "never")
+    )
+    stages: int = setting(3, "Forests in the auto-context chain", (1, 8))
+    trees: int = setting(24, "Trees in each stage", (1, 200))
+    max_depth: int = setting(24, "Greatest depth of a tree", (1, 64))
+    min_leaf: int = setting(10, "Fewest samples in a leaf", (1, 1000))
+    min_gain: float = setting(50.0, "Least gain that is worth a split, in HU", (0.0, 10000.0))
+    features_tried: int = setting(32, "Features drawn at each split", (1, 4096))
+    samples: int = setting(600_000, "Training voxels in each stage, over all cases", (100, 5_000_000))
+    structured: bool = setting(True, "Predict 3 x 3 x 3 patches; otherwise single voxels, as the classic forest does")
+    components: int = setting(10, "PCA coefficients of a patch that splits are judged on", (1, 15))
+    ensemble: str = setting(
+        "median-of-medians", "How leaves and trees are combined", ("mean", "median-of-means", "median-of-medians")
+    )
+    every_voxel: bool = setting(False, "Centre a patch on every voxel; otherwise on every second one")
+
+
+PRESETS = {
+    "default": ForestSettings(),
+    "paper": ForestSettings(
+        features="paper",
+        coordinates="always",
+        stages=3,
+        trees=20,
+        max_depth=19,
+        min_leaf=5,
+        min_gain=0.0,
+        features_tried=42,
+        samples=192_000,
+        components=10,
+        ensemble="median-of-means",
+        every_voxel=True,
+    ),
+}

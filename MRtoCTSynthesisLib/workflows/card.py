@@ -1,0 +1,92 @@
+"""The model card: what a model is, how it was trained, and how well it can be expected to do."""
+
+import dataclasses
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..geometry import in_axial_order, voxels_of
+from ..io.model_file import blaming_model, read_card_entry
+from ..methods import make_settings
+from ..methods.settings import Settings
+from ..preprocessing.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class ErrorEstimate:
+    """MAE on training patients, each predicted by the trees that never saw it."""
+
+    mae: float
+    best_case: float
+    worst_case: float
+    mae_by_stage: list[float]
+
+
+@dataclass(frozen=True)
+class Card:
+    method: str
+    preset: str
+    settings: Settings
+    recipe: Recipe
+    cases: int
+    seed: int
+    versions: dict[str, str]
+    estimate: ErrorEstimate | None
+    salt: str
+    image_hashes: list[str]
+
+    def was_trained_on(self, image: sitk.Image) -> bool:
+        """Whether these very voxels were a training input or target."""
+        return salted(self.salt, image_digest(image)) in self.image_hashes
+
+    @property
+    def estimated_error(self) -> str:
+        if self.estimate is None:
+            return "not estimated: that takes at least two cases and two trees"
+        unit = "HU" if self.recipe.target_is_ct else "thousandths of bright tissue"
+        return (
+            f"MAE {self.estimate.mae:.1f} {unit} (cases {self.estimate.best_case:.1f} to "
+            f"{self.estimate.worst_case:.1f}), from trees that never saw the patient"
+        )
+
+    def rows(self) -> list[tuple[str, str]]:
+        settings = dataclasses.asdict(self.settings)
+        return [
+            ("Method", f"{self.method}, {self.preset} preset"),
+            ("Inputs", ", ".join(self.recipe.inputs)),
+            ("Target", self.recipe.target + (" (HU)" if self.recipe.target_is_ct else " (not a CT)")),
+            ("Training cases", str(self.cases)),
+            ("Estimated error", self.estimated_error),
+            *self.recipe.rows(),
+            ("Settings", ", ".join(f"{name}={value}" for name, value in {**settings, "seed": self.seed}.items())),
+            ("Versions", ", ".join(f"{name} {version}" for name, version in self.versions.items())),
+        ]
+
+    def as_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+def read_card(path: str | Path) -> Card:
+    """The card alone, which is quick and needs no compiler."""
+    entry = read_card_entry(path)
+    with blaming_model(path):
+        entry["settings"] = make_settings(entry["method"], entry["preset"], entry["settings"])
+        entry["recipe"] = Recipe.from_json(entry["recipe"])
+        entry["estimate"] = entry["estimate"] and ErrorEstimate(**entry["estimate"])
+        card = Card(**entry)
+        card.rows()  # Fails here, and not in front of the user, on values of the wrong type.
+        return card
+
+
+def image_digest(image: sitk.Image) -> str:
+    """The same for an image in any file format, pixel type and order of axes."""
+    voxels = voxels_of(in_axial_order(image))[::2, ::2, ::2]
+    return hashlib.sha256(np.nan_to_num(voxels.astype("<f4", order="C")).data).hexdigest()
+
+
+def salted(salt: str, digest: str) -> str:
+    return hashlib.sha256(f"{salt}{digest}".encode()).hexdigest()

@@ -1,0 +1,60 @@
+"""The whole job on generated phantoms."""
+
+from pathlib import Path
+
+from ..errors import UserError
+from ..io.atomic import whole_output
+from ..io.cohort import Case
+from ..io.volumes import write_volume
+from ..parallel import parallel_map
+from ..phantoms import Phantom, head_phantom, pelvis_phantom
+from ..progress import Progress
+from .comparison import Evaluation, compare
+from .model import Model
+from .training import train
+
+SITES = {"head": head_phantom, "pelvis": pelvis_phantom}
+TRAINING_SEEDS = range(1, 7)
+UNSEEN_SEED = 0
+_SAMPLES = 120_000
+_MARKER = "README.txt"
+_ABOUT = "Made by `mr2ct demo` from generated phantoms. Running it again replaces these files.\n"
+
+
+def training_phantoms(site: str, progress: Progress) -> list[Phantom]:
+    return parallel_map(SITES[site], TRAINING_SEEDS, progress)
+
+
+def train_on_phantoms(phantoms: list[Phantom], progress: Progress) -> Model:
+    cases = [Case(f"phantom{number}", [one.mr], one.ct, one.mask) for number, one in enumerate(phantoms, 1)]
+    return train(cases, aligned=True, samples=_SAMPLES, progress=progress)
+
+
+def run_demo(folder: Path, site: str, progress: Progress) -> Evaluation:
+    """Writes cohort/, model.mr2ct, unseen/ with its sCT, and result.png."""
+    _claim(folder)
+    phantoms = training_phantoms(site, progress.part(0.05, "Making phantoms"))
+    unseen = SITES[site](UNSEEN_SEED)
+    places = {folder / "cohort" / f"phantom{number}": one for number, one in enumerate(phantoms, 1)}
+    files = {
+        place / f"{name}.nii.gz": getattr(one, name)
+        for place, one in {**places, folder / "unseen": unseen}.items()
+        for name in ("mr", "ct", "mask")
+    }
+    parallel_map(lambda path: write_volume(files[path], path), files, progress.part(0.05, "Writing phantoms"))
+    model = train_on_phantoms(phantoms, progress.part(0.8))
+    model.save(folder / "model.mr2ct")
+    sct = model.predict(unseen.mr, progress=progress.part(0.1))
+    write_volume(sct, folder / "unseen" / "sct.nii.gz")
+    comparison = compare(sct, unseen.ct, unseen.mask)
+    comparison.save_picture(str(folder / "result.png"), f"An unseen {site} phantom", unseen.mr)
+    return comparison.scores()
+
+
+def _claim(folder: Path) -> None:
+    """The demo's file names are ones that real data has too, so it writes only where nothing else lives."""
+    marker = folder / _MARKER
+    if folder.is_dir() and any(folder.iterdir()) and not (marker.is_file() and marker.read_bytes() == _ABOUT.encode()):
+        raise UserError(f"{folder} holds other files. Give the demo a new or empty folder.")
+    with whole_output(marker) as temporary:
+        temporary.write_bytes(_ABOUT.encode())

@@ -1,0 +1,70 @@
+"""From a cohort to a model."""
+
+import os
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from .. import __version__
+from ..errors import UserError
+from ..io.cohort import Case, read_cohort
+from ..methods import load_method, make_settings
+from ..parallel import using_threads
+from ..progress import Progress
+from .card import Card, ErrorEstimate, salted
+from .model import Model
+from .preparation import prepare_cohort
+
+
+def train(
+    cohort: str | os.PathLike[str] | Sequence[Case],
+    *,
+    method: str = "forest",
+    preset: str = "default",
+    aligned: bool = False,
+    inputs: Sequence[str] = ("mr",),
+    target: str = "ct",
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Model:
+    """Learn `target` from `inputs`. Further keywords change single settings of the preset, as in `trees=30`."""
+    progress = progress or Progress()
+    chosen = make_settings(method, preset, settings)
+    names = tuple(name.strip() for name in (inputs.split(",") if isinstance(inputs, str) else inputs))
+    if not names or not all(names) or len({name.lower() for name in (*names, target)}) <= len(names):
+        raise UserError(f"The inputs ({', '.join(names)}) and the target ({target}) each need a name of their own.")
+    if seed < 0:
+        raise UserError(f"The seed must not be negative, as {seed} is.")
+    cases = read_cohort(os.fspath(cohort), names, target) if isinstance(cohort, str | os.PathLike) else list(cohort)
+    if not cases:
+        raise UserError("There are no cases to train on.")
+    with using_threads(threads):
+        prepared = prepare_cohort(cases, names, target, aligned, progress.part(0.1 if aligned else 0.5, "Preparing"))
+        fit = load_method(method).fit(
+            prepared.cases, prepared.recipe, chosen, seed, progress.part(0.9 if aligned else 0.5)
+        )
+    # A salt made of all the images keeps the file reproducible, and nobody who lacks them can foresee it.
+    salt = salted(str(seed), "".join(prepared.digests))[:32]
+    card = Card(
+        method=method,
+        preset=preset,
+        settings=chosen,
+        recipe=prepared.recipe,
+        cases=len(prepared.cases),
+        seed=seed,
+        versions={"mr2ct": __version__, "numpy": np.__version__, "numba": version("numba")},
+        estimate=None if fit.held_out_mae is None else _estimate(fit.held_out_mae),
+        salt=salt,
+        image_hashes=sorted(salted(salt, digest) for digest in prepared.digests),
+    )
+    progress.finish()
+    return Model(card, fit.synthesizer)
+
+
+def _estimate(mae: np.ndarray) -> ErrorEstimate:
+    by_stage = mae.mean(axis=1).round(2).tolist()
+    return ErrorEstimate(by_stage[-1], round(float(mae[-1].min()), 2), round(float(mae[-1].max()), 2), by_stage)

@@ -1,0 +1,118 @@
+"""The forest's accuracy, speed and memory on the limbs, beside scikit-learn's.
+
+python Testing/benchmarks/forest.py [accuracy] [peer] [paper] [scaling]
+"""
+
+import dataclasses
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from measure import DATA, mr2ct, peer, report, timed
+from scipy import stats
+
+from MRtoCTSynthesisLib import load_model
+from MRtoCTSynthesisLib.evaluation.scores import score
+from MRtoCTSynthesisLib.geometry import voxels_of
+
+TRAIN = DATA / "limbs" / "train"
+TEST = [
+    [sitk.ReadImage(case / f"{name}.nii.gz") for name in ("mr", "ct", "mask")]
+    for case in sorted((DATA / "limbs" / "test").iterdir())
+]
+
+
+def train(model, *options, cohort=TRAIN):
+    return mr2ct("train", cohort, "-o", model, "--aligned", *options)
+
+
+def scores_of(model):
+    scores = [score(model.predict(mr), ct, mask) for mr, ct, mask in TEST]
+    means = [np.mean([getattr(one, name) for one in scores]) for name in ("mae", "bone_dice", "psnr", "ssim")]
+    return "MAE {:.1f} HU, bone Dice {:.3f}, PSNR {:.1f} dB, SSIM {:.3f}".format(*means)
+
+
+def prediction_seconds(model):
+    """CPU seconds for a million voxels of the mask, preprocessing included. Other voxels count as free."""
+    model.predict(TEST[0][0])
+    _, cpu, _ = timed(lambda: [model.predict(mr, threads=1) for mr, _, _ in TEST])
+    return cpu / sum(np.count_nonzero(voxels_of(mask)) for _, _, mask in TEST) * 1e6
+
+
+def accuracy(path):
+    train(path)
+    model = load_model(path)
+    report("Model file", f"{path.stat().st_size / 1e6:.1f} MB")
+    report("Estimate on the card", model.card.estimated_error)
+    chain = model.synthesizer
+    for stages in range(1, len(chain.forests) + 1):
+        shorter = dataclasses.replace(chain, banks=chain.banks[:stages], forests=chain.forests[:stages])
+        report(f"Test cases after stage {stages}", scores_of(dataclasses.replace(model, synthesizer=shorter)))
+    ranks, within = [], []
+    for mr, ct, mask in TEST:
+        result, inside = model.synthesize(mr, uncertainty=True), voxels_of(mask) > 0
+        error, spread = np.abs(voxels_of(result.image) - voxels_of(ct))[inside], voxels_of(result.uncertainty)[inside]
+        ranks.append(stats.spearmanr(error, spread).statistic)
+        within.append([np.mean(error <= times * spread) for times in (1, 2, 3)])
+    report("Uncertainty: rank correlation with the error", f"{np.mean(ranks):.2f}")
+    report("Uncertainty: errors within 1, 2 and 3 times it", ", ".join(f"{x:.0%}" for x in np.mean(within, axis=0)))
+
+
+def beside_peer(path):
+    output = peer("sklearn_forest", TRAIN, 192_000, 1).output
+    peer_training, peer_prediction = map(float, re.findall(r": (\d+) s", output))
+    report("Peer, one stage: training; a million voxels", f"{peer_training:.0f} s; {peer_prediction:.0f} s")
+    for name, options, stages in (
+        ("Default preset", [], 3),
+        ("Paper preset, one stage", ["--preset=paper", "--stages=1"], 1),
+    ):
+        cpu = train(path, *options).cpu
+        report(f"{name}: training", f"{cpu:.1f} s, {stages * peer_training / cpu:.1f} times as fast")
+        cpu = prediction_seconds(load_model(path))
+        report(f"{name}: a million voxels", f"{cpu:.2f} s, {stages * peer_prediction / cpu:.0f} times as fast")
+
+
+def paper(path):
+    training = train(path, "--preset=paper")
+    model = load_model(path)
+    report("Paper preset, three stages: training", f"{training.cpu:.0f} s, {training.peak_gb:.1f} GB")
+    report("Paper preset, three stages: a million voxels", f"{prediction_seconds(model):.1f} s")
+    report("Paper preset, three stages: test cases", scores_of(model))
+
+
+def scaling(path):
+    one, two = (train(path, "--threads", threads) for threads in (1, 2))
+    report("Training on 1 and 2 threads", f"{one.wall:.1f} and {two.wall:.1f} s: {one.wall / two.wall:.2f} times")
+    report("Training: peak memory", f"{two.peak_gb:.2f} GB")
+    larger = path.with_name("larger")
+    larger.mkdir()
+    for copy in range(10):
+        for case in TRAIN.iterdir():
+            (larger / f"{case.name}_{copy}").symlink_to(case.resolve())
+    tenfold = train(path.with_name("larger.mr2ct"), cohort=larger)
+    report("Training on ten times the cases", f"{tenfold.wall:.0f} s, {tenfold.peak_gb:.2f} GB")
+
+    model, big = load_model(path), path.with_name("big.nii")
+    # A limb, mirrored until it fills the grid: nearly every voxel is body, which is the worst case.
+    limb = TEST[1][0]
+    sitk.WriteImage(
+        image := sitk.MirrorPad(limb, [0, 0, 0], np.subtract((512, 512, 200), limb.GetSize()).tolist()), big
+    )
+    command = mr2ct("predict", path, big, "-o", path.with_name("sct.nii"))
+    report("Predicting 512 x 512 x 200 by the command", f"{command.wall:.1f} s, {command.peak_gb:.2f} GB")
+    for name, images in (("512 x 512 x 200", [image]), ("the test cases", [mr for mr, _, _ in TEST])):
+        one, two = (timed(lambda n=n, i=images: [model.predict(mr, threads=n) for mr in i], 2)[2] for n in (1, 2))
+        report(f"Predicting {name} on 1 and 2 threads", f"{one:.1f} and {two:.1f} s: {one / two:.2f} times")
+
+
+if __name__ == "__main__":
+    parts = {"accuracy": accuracy, "peer": beside_peer, "paper": paper, "scaling": scaling}
+    with tempfile.TemporaryDirectory() as folder:
+        model_path = Path(folder) / "model.mr2ct"
+        for preset in ("default", "paper"):  # Compile everything before anything is timed.
+            train(model_path, "--preset", preset, "--stages=1", "--samples=1000", "--trees=2")
+        for part in sys.argv[1:] or parts:
+            parts[part](model_path)

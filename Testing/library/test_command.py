@@ -1,0 +1,131 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import SimpleITK as sitk
+from PIL import Image
+from support import COMMAND, ROOT, mae
+
+from MRtoCTSynthesisLib.cli.main import main
+from MRtoCTSynthesisLib.io.atomic import SCRATCH_MARKER
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])
+
+
+def test_train_predict_evaluate_and_info(cohort, unseen, unseen_folder, tmp_path, capsys):
+    model, sct, spread = tmp_path / "new" / "site.mr2ct", tmp_path / "sct.nii.gz", tmp_path / "spread.nrrd"
+    assert run("train", cohort, "-o", model, "--aligned", "--trees", 5, "--samples", 9000, "--no-structured") == 0
+    assert "Estimated error  MAE" in capsys.readouterr().out
+    assert run("info", model, "--json") == 0
+    assert {"trees": 5, "structured": False}.items() <= json.loads(capsys.readouterr().out)["settings"].items()
+    assert run("predict", model, unseen_folder / "mr.nii.gz", "-o", sct, "--uncertainty", spread) == 0
+    capsys.readouterr()
+    extras = [
+        "--residual",
+        tmp_path / "r.mha",
+        "--misclassification",
+        tmp_path / "m.nii",
+        "--picture",
+        tmp_path / "p.png",
+    ]
+    assert (
+        run("evaluate", sct, unseen_folder / "ct.nii.gz", "--mask", unseen_folder / "mask.nii.gz", "--json", *extras)
+        == 0
+    )
+    assert json.loads(capsys.readouterr().out)["mae"] == pytest.approx(mae(sitk.ReadImage(sct), unseen.ct, unseen.mask))
+    assert {path.name for path in tmp_path.iterdir()} == {"new", "sct.nii.gz", "spread.nrrd", "r.mha", "m.nii", "p.png"}
+
+
+def test_the_demo_scores_a_phantom_and_draws_it(tmp_path, capsys):
+    assert run("demo", tmp_path / "demo") == 0
+    rows = dict(line.split("  ", 1) for line in capsys.readouterr().out.splitlines())
+    assert "Phantom figures" in rows
+    assert float(rows["Bone Dice"]) > 0.9
+    assert Image.open(tmp_path / "demo" / "result.png").width > 1000
+
+
+def test_the_demo_leaves_a_folder_of_other_files_alone(cohort, capsys):
+    assert run("demo", cohort) == 2
+    assert "holds other files" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("fault", ["missing", "truncated", "foreign", "empty"])
+@pytest.mark.parametrize("name", ["model.mr2ct", "mr.nii.gz", "mr.nii", "mr.nrrd", "mr.mha"])
+def test_a_bad_file_gets_one_line_that_names_it(model_path, unseen, unseen_folder, tmp_path, capfd, fault, name):
+    bad, is_model = tmp_path / name, name.endswith("mr2ct")
+    shutil.copy(model_path, bad) if is_model else sitk.WriteImage(unseen.mr, bad)
+    whole = bad.read_bytes()
+    bad.unlink()
+    if fault != "missing":
+        bad.write_bytes({"truncated": whole[: len(whole) * 2 // 3], "foreign": b"%PDF-1.7\n" * 99, "empty": b""}[fault])
+    inputs = (bad, unseen_folder / "mr.nii.gz") if is_model else (model_path, bad)
+    finished = run("predict", *inputs, "-o", tmp_path / "out" / "sct.nii.gz")
+    message = capfd.readouterr().err.splitlines()[-1]
+    assert finished == 2
+    assert message.startswith("mr2ct: ")
+    assert str(bad) in message
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_an_input_is_never_overwritten(model_path, unseen_folder, capsys):
+    mr = unseen_folder / "mr.nii.gz"
+    assert run("predict", model_path, mr, "-o", unseen_folder / ".." / unseen_folder.name / mr.name) == 2
+    assert "also an input" in capsys.readouterr().err
+
+
+def test_help_imports_nothing_heavy():
+    imports = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "train", "--help"], cwd=ROOT, capture_output=True, text=True
+    )
+    assert "--max-depth" in imports.stdout
+    assert not any(package in imports.stderr for package in ("numpy", "numba", "SimpleITK"))
+
+
+def started_worker(cohort, folder):
+    (folder / "scratch").mkdir()
+    (folder / "scratch" / SCRATCH_MARKER).touch()
+    arguments = ["--worker", folder / "scratch", "train", cohort, "-o", folder / "m.mr2ct", "--aligned", "--trees=200"]
+    worker = subprocess.Popen([*COMMAND, *arguments], cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    while not json.loads(worker.stdout.readline()).get("step", "").startswith("Stage"):
+        pass
+    return worker
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")
+def test_ctrl_c_stops_training_and_keeps_the_earlier_model(cohort, tmp_path):
+    (tmp_path / "m.mr2ct").write_text("earlier")
+    with started_worker(cohort, tmp_path) as worker:
+        time.sleep(0.5)
+        worker.send_signal(signal.SIGINT)
+        assert worker.wait(2) == 130
+    assert {path.name for path in tmp_path.iterdir()} == {"m.mr2ct", "scratch"}
+    assert (tmp_path / "m.mr2ct").read_text() == "earlier"
+
+
+def test_a_worker_whose_parent_goes_removes_its_scratch_folder_and_exits(cohort, tmp_path):
+    with started_worker(cohort, tmp_path) as worker:
+        worker.stdin.close()
+        assert worker.wait(5) == 130
+    assert not list(tmp_path.iterdir())
+
+
+def test_kernels_are_cached_for_the_user_when_the_install_folder_cannot_be_written(tmp_path):
+    library = tmp_path / "install" / "MRtoCTSynthesisLib"
+    shutil.copytree(ROOT / "MRtoCTSynthesisLib", library, ignore=shutil.ignore_patterns("__pycache__"))
+    (library / "forest" / "__pycache__").touch()  # A file in the way stops even an administrator.
+    script = (
+        "import numpy; from MRtoCTSynthesisLib.forest import binning as b;"
+        "v = numpy.zeros((4, 2), 'i2'); b.to_bins([v], b.bin_edges([v]));"
+        "print(len(b._count_edges_below.stats.cache_hits))"
+    )
+    home = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(tmp_path / "home"))
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | home
+    hits = [subprocess.check_output([sys.executable, "-c", script], cwd=library.parent, env=environment) for _ in "12"]
+    assert list(map(int, hits)) == [0, 1]
