@@ -1,3 +1,10 @@
+import os
+import sys
+
+# PythonSlicer puts Slicer's packages ahead of PYTHONPATH, and the worker's own NumPy must come before those.
+if private_packages := os.environ.get("MR2CT_PRIVATE_PACKAGES"):
+    sys.path.insert(0, private_packages)
+
 from .cli.main import run
 
 run()

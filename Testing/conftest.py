@@ -48,3 +48,9 @@ def model_path(model, tmp_path_factory):
 @pytest.fixture(scope="session")
 def limb_model(data):
     return train(data / "limbs" / "train", aligned=True)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "data" in item.fixturenames:
+            item.add_marker(pytest.mark.public_data)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ..errors import UserError
-from ..io.atomic import check_writable
+from ..io.model_file import check_model_output
 from ..io.volumes import check_volume_output, write_volume
 from ..progress import Progress
 from .parser import setting_fields
@@ -22,12 +22,9 @@ def _demo(options: Namespace, progress: Progress) -> Outcome:
 
 
 def _train(options: Namespace, progress: Progress) -> Outcome:
-    from ..io.volumes import volume_suffix
     from ..workflows.training import train
 
-    if volume_suffix(options.output) or options.output.suffix.lower() in (".csv", ".dcm"):
-        raise UserError(f"{options.output} is the name of a data file. Name the model as in site.mr2ct.")
-    check_writable(options.output)
+    check_model_output(options.output)
     names = ("method", "preset", "aligned", "inputs", "target", "seed", *setting_fields())
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
     model = train(options.cohort, progress=progress.part(0.97), **given)
@@ -47,10 +44,12 @@ def _predict(options: Namespace, progress: Progress) -> Outcome:
     if result.uncertainty is not None:
         write_volume(result.uncertainty, options.uncertainty, compress=not options.worker)
         rows.append(("Uncertainty", str(options.uncertainty)))
-    return Outcome(rows, {"training_patient": result.training_patient, "flags": result.flags})
+    return Outcome(rows, {"is_ct": model.card.recipe.target_is_ct, "flags": result.flags})
 
 
 def _evaluate(options: Namespace, progress: Progress) -> Outcome:
+    from ..evaluation.scores import score_table
+    from ..io.structures import read_structures
     from ..workflows.comparison import compare
 
     _check_volume_outputs([options.residual, options.misclassification], [options.sct, options.ct, options.mask])
@@ -64,7 +63,13 @@ def _evaluate(options: Namespace, progress: Progress) -> Outcome:
         write_volume(comparison.misclassification(), options.misclassification)
     if options.picture:
         comparison.save_picture(options.picture)
-    return Outcome(scores.rows(), dataclasses.asdict(scores))
+    structures = read_structures(options.structures) if options.structures else []
+    parts = [(structure.name, comparison.scores_in(structure)) for structure in structures]
+    table = score_table([("Overall", scores), *parts])
+    data = dataclasses.asdict(scores) | {"summary": scores.summary(), "table": table}
+    data["structures"] = [{"name": name, **(dataclasses.asdict(part) if part else {})} for name, part in parts]
+    rows = [(name, part.summary() if part else "outside the mask") for name, part in parts]
+    return Outcome([*scores.rows(), *scores.conditions(), *rows], data)
 
 
 def _info(options: Namespace, progress: Progress) -> Outcome:

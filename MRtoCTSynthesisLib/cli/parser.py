@@ -42,7 +42,7 @@ def _train(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--preset", choices=sorted({name for names in PRESETS.values() for name in names}), default="default"
     )
-    command.add_argument("--aligned", action="store_true", help="each CT already lies on its MR")
+    command.add_argument("--aligned", action=argparse.BooleanOptionalAction, help="each CT already lies on its MR")
     command.add_argument("--inputs", default="mr", metavar="NAME,...", help="the input files of a case (default: mr)")
     command.add_argument("--target", default="ct", metavar="NAME", help="the file to learn (default: ct)")
     command.add_argument("--seed", type=int, default=0, metavar="N")
@@ -70,6 +70,7 @@ def _evaluate(command: argparse.ArgumentParser) -> None:
     command.add_argument("ct")
     command.add_argument("--mask", help="where to score (default: the CT's body)")
     command.add_argument("--json", action="store_true")
+    command.add_argument("--structures", type=Path, help="also score inside each of these structures")
     command.add_argument("--residual", type=Path, metavar="FILE", help="write sCT less CT")
     command.add_argument("--misclassification", type=Path, metavar="FILE", help="write where the tissue class is wrong")
     command.add_argument("--picture", type=Path, metavar="PNG", help="write slices of both images and the residual")

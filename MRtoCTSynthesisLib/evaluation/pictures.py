@@ -12,7 +12,14 @@ from ..geometry import Grid, resample, voxels_of
 CT_WINDOW_HU = (-500.0, 1000.0)
 RESIDUAL_WINDOW_HU = (-500.0, 500.0)
 GREY = ((0, 0, 0), (255, 255, 255))
-DIVERGING = ((33, 102, 172), (247, 247, 247), (178, 24, 43))
+DIVERGING = (
+    (170, 225, 255),
+    (30, 110, 220),
+    (0, 0, 0),
+    (220, 70, 30),
+    (255, 220, 150),
+)  # Dark at zero, under white legends.
+HEAT = ((0, 0, 0), (120, 28, 109), (237, 105, 37), (252, 255, 164))
 
 _SIDE, _GAP, _LINE = 280, 6, 24
 # Columns: the patient directions of a picture's right, its down, and the slice's normal.

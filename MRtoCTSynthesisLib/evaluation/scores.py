@@ -1,6 +1,7 @@
 """How close a synthetic CT is to the real one."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +46,19 @@ class Scores:
             *((f"MAE in {tissue} (HU)", mae, 1) for tissue, mae in self.mae_by_tissue.items()),
         ]
         return [(name, "n/a" if value is None else f"{value:.{digits}f}") for name, value, digits in values]
+
+    def summary(self) -> str:
+        dice = "" if self.bone_dice is None else f", bone Dice {self.bone_dice:.2f}"
+        return f"MAE {self.mae:.1f} HU, mean error {self.me:+.1f} HU{dice}"
+
+
+def score_table(regions: Sequence[tuple[str, Scores | None]]) -> list[list[str]]:
+    """A header and a row for each score, with a column for each region. The first region has scores."""
+    names = [name for name, _ in regions[0][1].rows()] if regions[0][1] else []
+    columns = [
+        [region, *(dict(scores.rows()).values() if scores else ["n/a"] * len(names))] for region, scores in regions
+    ]
+    return [list(row) for row in zip(["Score", *names], *columns, strict=True)]
 
 
 def score(sct: sitk.Image, ct: sitk.Image, mask: sitk.Image) -> Scores:

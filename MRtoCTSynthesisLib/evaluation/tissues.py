@@ -4,6 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..geometry import Grid, voxels_of
+from ..preprocessing.couch import SKIN_HU, ct_body
 
 BONE_HU = 250
 # Each class reaches up to and including its limit.
@@ -17,6 +18,14 @@ def classify(hu: np.ndarray) -> np.ndarray:
     for limit in list(TISSUE_LIMITS_HU.values())[:-1]:
         classes += hu > limit
     return classes
+
+
+def tissue_masks(ct: sitk.Image) -> dict[str, sitk.Image]:
+    """The body, and the bone and air inside it."""
+    body, classes, grid = ct_body(ct), classify(voxels_of(ct)), Grid.of(ct)
+    inside = voxels_of(body) > 0
+    hollow = inside & (voxels_of(ct) <= SKIN_HU)  # At the limit of the class, the skin itself would count.
+    return {"body": body, "bone": grid.image(inside & (classes == TISSUES.index("bone"))), "air": grid.image(hollow)}
 
 
 def residual_map(sct: sitk.Image, ct: sitk.Image, mask: sitk.Image) -> sitk.Image:

@@ -12,13 +12,20 @@ import numpy as np
 
 from ..errors import UserError
 from ..parallel import parallel_map
-from .atomic import whole_output
+from .atomic import check_writable, whole_output
+from .volumes import volume_suffix
 
 FORMAT = "mr2ct-model"
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_CARD_BYTES = 16 * 2**20
 _CARD = "card.json"
+
+
+def check_model_output(path: Path) -> None:
+    if volume_suffix(path) or path.suffix.lower() in (".csv", ".dcm"):
+        raise UserError(f"{path} is the name of a data file. Name the model as in site.mr2ct.")
+    check_writable(path)
 
 
 def write_model_file(path: str | Path, card: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:

@@ -4,4 +4,6 @@ from .head import head_phantom
 from .pelvis import pelvis_phantom
 from .scanner import Phantom
 
-__all__ = ["Phantom", "head_phantom", "pelvis_phantom"]
+SITES = {"head": head_phantom, "pelvis": pelvis_phantom}
+
+__all__ = ["SITES", "Phantom", "head_phantom", "pelvis_phantom"]

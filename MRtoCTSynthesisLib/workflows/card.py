@@ -15,6 +15,8 @@ from ..methods import make_settings
 from ..methods.settings import Settings
 from ..preprocessing.recipe import Recipe
 
+TRAINING_PATIENT = "The model was trained on this patient: its scores here are better than a new patient's would be."
+
 
 @dataclass(frozen=True)
 class ErrorEstimate:
@@ -53,14 +55,19 @@ class Card:
             f"{self.estimate.worst_case:.1f}), from trees that never saw the patient"
         )
 
-    def rows(self) -> list[tuple[str, str]]:
-        settings = dataclasses.asdict(self.settings)
+    def summary(self) -> list[tuple[str, str]]:
         return [
             ("Method", f"{self.method}, {self.preset} preset"),
             ("Inputs", ", ".join(self.recipe.inputs)),
             ("Target", self.recipe.target + (" (HU)" if self.recipe.target_is_ct else " (not a CT)")),
             ("Training cases", str(self.cases)),
             ("Estimated error", self.estimated_error),
+        ]
+
+    def rows(self) -> list[tuple[str, str]]:
+        settings = dataclasses.asdict(self.settings)
+        return [
+            *self.summary(),
             *self.recipe.rows(),
             ("Settings", ", ".join(f"{name}={value}" for name, value in {**settings, "seed": self.seed}.items())),
             ("Versions", ", ".join(f"{name} {version}" for name, version in self.versions.items())),

@@ -10,6 +10,7 @@ from ..evaluation.scores import Scores, score
 from ..evaluation.tissues import misclassification_map, residual_map
 from ..geometry import AIR_HU, Grid, field_of_view, resample, voxels_of
 from ..io.atomic import whole_output
+from ..io.structures import Structure
 from ..io.volumes import ImageSource, read_mask, read_volume
 from ..parallel import parallel_map
 from ..preprocessing.couch import ct_body
@@ -19,8 +20,8 @@ from ..preprocessing.couch import ct_body
 class Evaluation(Scores):
     mask: str
 
-    def rows(self) -> list[tuple[str, str]]:
-        return [*super().rows(), ("Mask", self.mask)]
+    def conditions(self) -> list[tuple[str, str]]:
+        return [("Mask", self.mask)]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Comparison:
 
     def scores(self) -> Evaluation:
         return Evaluation(**dataclasses.asdict(score(self.sct, self.ct, self.mask)), mask=self.mask_used)
+
+    def scores_in(self, structure: Structure) -> Scores | None:
+        """None if the structure lies outside the mask."""
+        inside = structure.on(Grid.of(self.sct))
+        inside = Grid.of(self.sct).image((voxels_of(inside) > 0) & (voxels_of(self.mask) > 0))
+        return score(self.sct, self.ct, inside) if voxels_of(inside).any() else None
 
     def residual(self) -> sitk.Image:
         return residual_map(self.sct, self.ct, self.mask)

@@ -7,13 +7,12 @@ from ..io.atomic import whole_output
 from ..io.cohort import Case
 from ..io.volumes import write_volume
 from ..parallel import parallel_map
-from ..phantoms import Phantom, head_phantom, pelvis_phantom
+from ..phantoms import SITES, Phantom
 from ..progress import Progress
 from .comparison import Evaluation, compare
 from .model import Model
 from .training import train
 
-SITES = {"head": head_phantom, "pelvis": pelvis_phantom}
 TRAINING_SEEDS = range(1, 7)
 UNSEEN_SEED = 0
 _SAMPLES = 120_000

@@ -15,9 +15,7 @@ from ..methods.protocol import Synthesizer
 from ..parallel import parallel_map, using_threads
 from ..preprocessing.prepare import prepare_scan
 from ..progress import Progress
-from .card import Card, read_card
-
-TRAINING_PATIENT = "The model was trained on this patient: its scores here are better than a new patient's would be."
+from .card import TRAINING_PATIENT, Card, read_card
 
 
 @dataclass(frozen=True)

@@ -117,6 +117,7 @@ def _draw_pairs(builder: _Builder, levels: list[int], count: int, rng: np.random
     for level in levels:
         builder.pair(level, _CENTRE)
     for _ in range(count - len(levels)):
-        other = (ZERO, np.zeros(3)) if rng.random() < 0.6 else read()
+        channel, offset = read()
+        other, other_offset = (ZERO, np.zeros(3)) if rng.random() < 0.6 else read()
         # A few features keep the patient's axes, so that trees can still tell front from back.
-        builder.pair(*read(), *other, rng.random() < 0.85)
+        builder.pair(channel, offset, other, other_offset, steered=rng.random() < 0.85)

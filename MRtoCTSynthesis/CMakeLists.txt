@@ -1,0 +1,62 @@
+#-----------------------------------------------------------------------------
+set(MODULE_NAME MRtoCTSynthesis)
+
+#-----------------------------------------------------------------------------
+set(MODULE_PYTHON_SCRIPTS
+  ${MODULE_NAME}.py
+  MRtoCTSynthesisSlicer/__init__.py
+  MRtoCTSynthesisSlicer/actions/__init__.py
+  MRtoCTSynthesisSlicer/actions/profile.py
+  MRtoCTSynthesisSlicer/actions/review.py
+  MRtoCTSynthesisSlicer/actions/samples.py
+  MRtoCTSynthesisSlicer/actions/synthesis.py
+  MRtoCTSynthesisSlicer/actions/tissues.py
+  MRtoCTSynthesisSlicer/actions/training.py
+  MRtoCTSynthesisSlicer/actions/transfer.py
+  MRtoCTSynthesisSlicer/layouts.py
+  MRtoCTSynthesisSlicer/packages.py
+  MRtoCTSynthesisSlicer/panel/__init__.py
+  MRtoCTSynthesisSlicer/panel/activity.py
+  MRtoCTSynthesisSlicer/panel/panel.py
+  MRtoCTSynthesisSlicer/panel/parameters.py
+  MRtoCTSynthesisSlicer/panel/review.py
+  MRtoCTSynthesisSlicer/panel/samples.py
+  MRtoCTSynthesisSlicer/panel/section.py
+  MRtoCTSynthesisSlicer/panel/settings_form.py
+  MRtoCTSynthesisSlicer/panel/synthesize.py
+  MRtoCTSynthesisSlicer/panel/train.py
+  MRtoCTSynthesisSlicer/process.py
+  MRtoCTSynthesisSlicer/scene/__init__.py
+  MRtoCTSynthesisSlicer/scene/display.py
+  MRtoCTSynthesisSlicer/scene/images.py
+  MRtoCTSynthesisSlicer/scene/plots.py
+  MRtoCTSynthesisSlicer/scene/results.py
+  MRtoCTSynthesisSlicer/scene/segments.py
+  MRtoCTSynthesisSlicer/selftest.py
+  MRtoCTSynthesisSlicer/task.py
+  MRtoCTSynthesisSlicer/worker.py
+  )
+
+set(MODULE_PYTHON_RESOURCES
+  Resources/Icons/${MODULE_NAME}.png
+  Resources/UI/Activity.ui
+  Resources/UI/Review.ui
+  Resources/UI/Samples.ui
+  Resources/UI/Synthesize.ui
+  Resources/UI/Train.ui
+  Resources/worker-requirements.txt
+  )
+
+#-----------------------------------------------------------------------------
+slicerMacroBuildScriptedModule(
+  NAME ${MODULE_NAME}
+  SCRIPTS ${MODULE_PYTHON_SCRIPTS}
+  RESOURCES ${MODULE_PYTHON_RESOURCES}
+  WITH_GENERIC_TESTS
+  )
+
+#-----------------------------------------------------------------------------
+if(BUILD_TESTING)
+  slicer_add_python_unittest(SCRIPT ${MODULE_NAME}.py)
+  slicer_add_python_unittest(SCRIPT ${MODULE_NAME}.py SLICER_ARGS --no-main-window TESTNAME_PREFIX nomainwindow_)
+endif()

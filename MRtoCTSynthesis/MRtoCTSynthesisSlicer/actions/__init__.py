@@ -1,0 +1,1 @@
+"""What the module does, as steps of a Task: nodes in, nodes out."""

@@ -1,0 +1,114 @@
+"""A synthetic CT beside the real one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from slicer.i18n import tr as _
+
+from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.evaluation.pictures import DIVERGING, RESIDUAL_WINDOW_HU
+from MRtoCTSynthesisLib.evaluation.tissues import tissue_masks
+from MRtoCTSynthesisLib.geometry import AIR_HU
+from MRtoCTSynthesisLib.workflows.card import TRAINING_PATIENT, read_card
+
+from ..layouts import show_side_by_side
+from ..scene.display import set_window, show_as_classes, show_as_map
+from ..scene.images import Node, image_of
+from ..scene.results import SOURCE, find_result, remove_result, require_in_scene, result_table, result_volume
+from ..task import Steps, Task
+from ..worker import Reply, run_worker
+from .profile import PROFILE, plot_profile
+from .synthesis import UNCERTAINTY, record_of
+from .tissues import update_tissues
+from .transfer import absolute, fetch, send_image, send_segments, send_volume
+
+RESIDUAL, MISCLASSIFIED, SCORES = "residual", "misclassified", "scores"
+
+
+@dataclass
+class Review:
+    """The nodes of a review. Those that need a CT are None without one."""
+
+    tissues: Node
+    uncertainty: Node | None
+    trainingPatient: bool
+    flags: list[str]
+    residual: Node | None = None
+    misclassification: Node | None = None
+    table: Node | None = None
+    profile: Node | None = None
+    scores: dict[str, object] | None = None
+
+
+def review(
+    task: Task,
+    sct: Node,
+    ct: Node | None,
+    mr: Node | None,
+    segmentation: Node | None,
+    line: Node | None,
+    model: str | Path | None,
+) -> Steps[Review]:
+    image, record = image_of(sct), record_of(sct)
+    if ct is sct:
+        raise UserError(_("The CT and the synthetic CT are the same volume. Choose the real CT."))
+    if not record.get("is_ct", True):
+        raise UserError(_('"{name}" is not in HU: its model makes another MR contrast.').format(name=sct.GetName()))
+    mr = mr or sct.GetNodeReference(SOURCE)
+    task.progress.advance(0, _("Finding tissues"))
+    masks = yield from task.in_thread(tissue_masks, image)
+    flags = list(record.get("flags", []))
+    if model and not record:  # A volume that was loaded from a file does not say what made it.
+        card = read_card(absolute(model))
+        for volume in filter(None, (mr, ct)):
+            if (yield from task.in_thread(card.was_trained_on, image_of(volume))):
+                flags = [TRAINING_PATIENT]
+    if ct is not None:
+        files = {name: task.file(f"{name}.nrrd") for name in ("residual", "misclassification")}
+        sct_file = yield from send_image(task, image, "sct", sct.GetName())
+        ct_file = yield from send_volume(task, ct, "ct", sct, AIR_HU)
+        structures = yield from send_segments(task, segmentation, sct)
+        reply = yield from run_worker(task, ["evaluate", sct_file, ct_file], {**files, "structures": structures})
+        maps = {}
+        for name, path in files.items():
+            maps[name] = yield from fetch(task, path)
+
+    require_in_scene(sct, ct, mr)
+    tissues = update_tissues(sct, masks, task.progress)
+    result = Review(tissues, find_result(sct, UNCERTAINTY), TRAINING_PATIENT in flags, flags)
+    set_window(sct)
+    if ct is None:
+        for role in (RESIDUAL, MISCLASSIFIED, SCORES, PROFILE):
+            remove_result(find_result(sct, role))
+        show_side_by_side(sct, [mr, sct, result.uncertainty])
+        return result
+    set_window(ct)
+    result.scores, result.table = reply.data, _score_table(sct, reply, result.trainingPatient)
+    result.residual = result_volume(sct, RESIDUAL, _("residual"), maps["residual"])
+    show_as_map(result.residual, "diverging", DIVERGING, RESIDUAL_WINDOW_HU, _("sCT - CT (HU)"))
+    result.misclassification = _misclassification(sct, maps["misclassification"])
+    if line is not None and line.GetNumberOfDefinedControlPoints() == 2:
+        result.profile = plot_profile(sct, ct, line)
+    else:
+        remove_result(find_result(sct, PROFILE))
+    show_side_by_side(sct, [mr, ct, sct, result.residual], result.table, result.profile)
+    return result
+
+
+def _score_table(sct: Node, reply: Reply, training_patient: bool) -> Node:
+    header, *rows = reply.data["table"]
+    header[0] = _("Score (training patient)") if training_patient else _("Score")
+    return result_table(sct, SCORES, _("scores"), header, rows)
+
+
+def _misclassification(sct: Node, image: object) -> Node:
+    node = result_volume(sct, MISCLASSIFIED, _("misclassified"), image, "vtkMRMLLabelMapVolumeNode")
+    classes = [
+        (_("Right"), (0, 0, 0)),
+        (_("Air"), (86, 180, 233)),
+        (_("Fat"), (240, 228, 66)),
+        (_("Soft tissue"), (0, 158, 115)),
+        (_("Bone"), (213, 94, 0)),
+    ]
+    show_as_classes(node, "tissues", classes, _("Missed tissue"))
+    return node

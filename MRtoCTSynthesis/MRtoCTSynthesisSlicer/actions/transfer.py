@@ -1,0 +1,47 @@
+"""Handing nodes to the worker as scratch files, and fetching its images."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+import SimpleITK as sitk
+
+from MRtoCTSynthesisLib.io.volumes import read_volume, write_volume
+
+from ..scene.images import Node, image_of, segment_image
+from ..scene.segments import segment_ids
+from ..task import Steps, Task
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """The worker has another working folder."""
+    return Path(path).expanduser().absolute()
+
+
+def send_image(task: Task, image: sitk.Image, name: str, label: str) -> Steps[Path]:
+    path = task.file(f"{name}.nrrd", label)
+    yield from task.in_thread(write_volume, image, path, False)
+    return path
+
+
+def send_volume(task: Task, volume: Node, name: str, frame: Node | None = None, outside: float = 0) -> Steps[Path]:
+    image = image_of(volume, frame, outside)
+    yield
+    return (yield from send_image(task, image, name, volume.GetName()))
+
+
+def send_segments(task: Task, segmentation: Node | None, frame: Node) -> Steps[Path | None]:
+    """A folder of masks, in the order of the segments."""
+    ids = segment_ids(segmentation)
+    for number, segment_id in enumerate(ids):
+        mask = segment_image(segmentation, segment_id, frame)
+        mask = sitk.Image([2, 2, 2], sitk.sitkUInt8) if mask is None else sitk.ConstantPad(mask, [1] * 3, [1] * 3)
+        segment = segmentation.GetSegmentation().GetSegment(segment_id)  # type: ignore[union-attr]
+        mask.SetMetaData("structure_name", quote(segment.GetName()))
+        mask.SetMetaData("structure_colour", " ".join(f"{band:.4f}" for band in segment.GetColor()))
+        yield from send_image(task, mask, f"segments/{number:05d}", segment.GetName())
+    return task.file("segments") if ids else None
+
+
+def fetch(task: Task, path: Path) -> Steps[sitk.Image]:
+    return task.in_thread(read_volume, path)

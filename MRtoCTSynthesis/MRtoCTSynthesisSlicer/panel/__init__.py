@@ -1,0 +1,1 @@
+"""The module panel: one file and one .ui for each section."""

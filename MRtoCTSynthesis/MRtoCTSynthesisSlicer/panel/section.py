@@ -1,0 +1,54 @@
+"""What the sections of the panel have in common."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from .. import RESOURCES
+from ..scene.results import SCALAR_VOLUME
+
+if TYPE_CHECKING:
+    from .panel import Panel
+
+
+class Section:
+    def __init__(self, panel: "Panel", name: str, *choices: str) -> None:
+        """Loads NAME.ui. `choices` are the widgets whose values are saved with the scene."""
+        self.panel, self.name = panel, name
+        self.widget = slicer.util.loadUI(str(RESOURCES / "UI" / f"{name}.ui"))
+        self.ui = slicer.util.childWidgetVariables(self.widget)
+        for choice in choices:
+            self.bind(choice, getattr(self.ui, choice))
+
+    def bind(self, key: str, widget: Any) -> None:
+        self.panel.parameters.bind(f"{self.name}.{key}", widget)
+
+    def refresh(self) -> None:
+        """Bring the section in line with the choices."""
+
+    def close(self) -> None:
+        """Let go of the scene."""
+
+    def offer(self, button: Any, needs: Mapping[str, object]) -> None:
+        """Enable the button if every need is met. Otherwise the label under it says what it lacks."""
+        lacking = [name for name, met in needs.items() if not met]
+        button.enabled = not lacking and not self.panel.activity.busy
+        label = getattr(self.ui, f"{button.objectName}Needs")
+        label.text = _("Needs {things}.").format(things=", ".join(lacking)) if lacking else ""
+        label.visible = bool(lacking)
+        button.toolTip = _("Wait for the current work, or cancel it.") if self.panel.activity.busy else label.text
+
+    def new_volume_selector(self, key: str) -> Any:
+        selector = slicer.qMRMLNodeComboBox()
+        selector.nodeTypes = [SCALAR_VOLUME]
+        selector.showChildNodeTypes = selector.addEnabled = selector.removeEnabled = False
+        selector.noneEnabled = True
+        self.bind(key, selector)
+        return selector
+
+
+def show_text(label: Any, text: str) -> None:
+    label.text = text
+    label.visible = bool(text)

@@ -1,0 +1,102 @@
+"""The Train section."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from MRtoCTSynthesisLib.methods import PRESETS
+from MRtoCTSynthesisLib.workflows.card import Card
+
+from ..actions.training import train
+from ..actions.transfer import absolute
+from .section import Section, show_text
+from .settings_form import SettingsForm
+
+if TYPE_CHECKING:
+    from .panel import Panel
+
+_METHOD = "forest"
+
+
+class TrainSection(Section):
+    def __init__(self, panel: "Panel") -> None:
+        choices = ("source", "cohort", "caseCount", "aligned", "model", "inputs", "target", "seed")
+        super().__init__(panel, "Train", *choices)
+        self.cells: dict[tuple[int, int], Any] = {}
+        self._headings: list[Any] = []
+        self.ui.preset.addItems(list(PRESETS[_METHOD]))
+        self.bind("preset", self.ui.preset)
+        self.settings = SettingsForm(self.ui.advanced.layout(), PRESETS[_METHOD]["default"], self.bind)
+        self.ui.preset.connect("currentIndexChanged(int)", self._apply_preset)
+        self.ui.trainButton.connect("clicked()", self._train)
+        show_text(self.ui.estimate, "")
+
+    @property
+    def _from_scene(self) -> bool:
+        return bool(self.ui.source.currentIndex == 1)
+
+    @property
+    def _names(self) -> list[str]:
+        return [name.strip() for name in (*self.ui.inputs.text.split(","), self.ui.target.text)]
+
+    def refresh(self) -> None:
+        for widget in (self.ui.cohort, self.ui.cohortLabel):
+            widget.visible = not self._from_scene
+        for widget in (self.ui.caseCount, self.ui.caseCountLabel, self.ui.cases):
+            widget.visible = self._from_scene
+        if self._from_scene:
+            self._lay_out_cases()
+            cases = self._cases()
+            needs = {_("a volume in every column of each case"): cases and all(None not in case for case in cases)}
+        else:
+            needs = {_("a cohort"): self.ui.cohort.currentPath}
+        self.offer(self.ui.trainButton, needs | {_("a file to save the model in"): self.ui.model.currentPath})
+
+    def _lay_out_cases(self) -> None:
+        table, names, rows = self.ui.cases.layout(), self._names, self.ui.caseCount.value
+        while len(self._headings) < len(names):
+            self._headings.append(heading := qt.QLabel())
+            heading.textFormat = qt.Qt.PlainText
+            table.addWidget(heading, 0, len(self._headings) - 1)
+        for column, heading in enumerate(self._headings):
+            show_text(heading, names[column].upper() if column < len(names) else "")
+        for row in range(rows):
+            for column in range(len(names)):
+                if (row, column) not in self.cells:
+                    self.cells[row, column] = self.new_volume_selector(f"case{row}.{column}")
+                    table.addWidget(self.cells[row, column], row + 1, column)
+        for (row, column), selector in self.cells.items():
+            selector.visible = row < rows and column < len(names)
+
+    def _cases(self) -> list[list[Any]]:
+        columns = range(len(self._names))
+        rows = [[self.cells[row, column].currentNode() for column in columns] for row in range(self.ui.caseCount.value)]
+        return [row for row in rows if any(row)]
+
+    def _apply_preset(self, *_index: object) -> None:
+        if not self.panel.parameters.loading:
+            self.settings.show(dataclasses.asdict(PRESETS[_METHOD][self.ui.preset.currentText]))
+
+    def _train(self) -> None:
+        model = absolute(self.ui.model.currentPath)
+        if not model.suffix:
+            model = model.with_suffix(".mr2ct")
+        if model.is_file() and not slicer.util.confirmOkCancelDisplay(
+            _("Replace the model file that is already there?")
+        ):
+            return
+        cohort = self._cases() if self._from_scene else self.ui.cohort.currentPath
+        *inputs, target = self._names
+        options = {"preset": self.ui.preset.currentText, "aligned": self.ui.aligned.checked, "seed": self.ui.seed.value}
+        options |= self.settings.values()
+
+        def done(card: Card) -> str:
+            show_text(self.ui.estimate, _("Estimated error: {error}.").format(error=card.estimated_error))
+            self.panel.synthesize.ui.model.currentPath = str(model)
+            return _("Trained on {count} cases. The model is chosen under Synthesize.").format(count=card.cases)
+
+        show_text(self.ui.estimate, "")
+        self.panel.activity.start(lambda task: train(task, cohort, model, inputs, target, **options), done)

@@ -1,0 +1,1 @@
+"""Between the scene and the library's images."""

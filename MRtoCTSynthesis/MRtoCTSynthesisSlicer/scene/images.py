@@ -1,0 +1,118 @@
+"""Volumes and segments as SimpleITK images, and back. The one place where Slicer's RAS meets the library's LPS."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import SimpleITK as sitk
+import slicer
+import vtk
+from slicer.i18n import tr as _
+from vtk.util import numpy_support
+
+from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.geometry import Grid, voxels_of
+
+Node: TypeAlias = Any  # The wrapped MRML classes carry no types.
+
+_SWAP = np.diag([-1.0, -1.0, 1.0, 1.0])  # RAS to LPS, and back.
+
+
+def image_of(volume: Node, frame: Node | None = None, outside: float = 0) -> sitk.Image:
+    """A copy of the volume as it lies relative to the volume `frame`, in the untransformed coordinates of that."""
+    if volume is None or volume.GetImageData() is None or not volume.GetImageData().GetNumberOfPoints():
+        raise UserError(_("A volume is missing or has no voxels. Load it, or choose another."))
+    if volume.GetImageData().GetNumberOfScalarComponents() > 1:
+        raise UserError(
+            _('"{name}" has several values a voxel. Choose a greyscale volume.').format(name=volume.GetName())
+        )
+    return _in_frame(_oriented_voxels(volume), volume, frame or volume, True, outside)
+
+
+def segment_image(segmentation: Node, segment_id: str, frame: Node) -> sitk.Image | None:
+    """A mask of one segment, in the coordinates of the volume `frame`. None if the segment has no voxels."""
+    labelmap = slicer.vtkOrientedImageData()
+    segmentation.CreateBinaryLabelmapRepresentation()
+    if not segmentation.GetBinaryLabelmapRepresentation(segment_id, labelmap):
+        raise UserError(_('"{name}" cannot be turned into a label map.').format(name=segmentation.GetName()))
+    return None if labelmap.IsEmpty() else _in_frame(labelmap, segmentation, frame, False, 0)
+
+
+def set_image(volume: Node, image: sitk.Image, frame: Node | None = None) -> None:
+    """`image` is in the coordinates of the volume `frame`, and so goes under the same transform."""
+    volume.SetIJKToRASMatrix(_index_to_ras(Grid.of(image)))
+    slicer.util.updateVolumeFromArray(volume, voxels_of(image))
+    volume.SetAndObserveTransformNodeID(frame.GetTransformNodeID() if frame else None)
+
+
+def as_labelmap(mask: sitk.Image) -> Any:
+    labelmap = slicer.vtkOrientedImageData()
+    labelmap.SetDimensions(mask.GetSize())
+    labelmap.GetPointData().SetScalars(numpy_support.numpy_to_vtk(voxels_of(mask).ravel(), deep=True))
+    labelmap.SetImageToWorldMatrix(_index_to_ras(Grid.of(mask)))
+    return labelmap
+
+
+def world_to_indices(volume: Node, points: np.ndarray) -> np.ndarray:
+    """Continuous z, y, x indices of (n, 3) world points."""
+    to_local, to_index = vtk.vtkGeneralTransform(), vtk.vtkMatrix4x4()
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(None, volume.GetParentTransformNode(), to_local)
+    volume.GetRASToIJKMatrix(to_index)
+    return np.array([to_index.MultiplyPoint((*to_local.TransformPoint(point), 1))[2::-1] for point in points])
+
+
+def _index_to_ras(grid: Grid) -> Any:
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = grid.direction * grid.spacing, grid.origin
+    return slicer.util.vtkMatrixFromArray(_SWAP @ matrix)
+
+
+def _oriented_voxels(volume: Node) -> Any:
+    oriented, matrix = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
+    oriented.ShallowCopy(volume.GetImageData())
+    volume.GetIJKToRASMatrix(matrix)
+    oriented.SetImageToWorldMatrix(matrix)
+    return oriented
+
+
+def _in_frame(voxels: Any, node: Node, frame: Node, interpolate: bool, outside: float) -> sitk.Image:
+    between, linear = vtk.vtkGeneralTransform(), vtk.vtkTransform()
+    parents = node.GetParentTransformNode(), frame.GetParentTransformNode()
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(*parents, between)
+    if slicer.vtkMRMLTransformNode.IsGeneralTransformLinear(between, linear):
+        grid = _grid_of(voxels, slicer.util.arrayFromVTKMatrix(linear.GetMatrix()))
+        if node is frame or np.abs(grid.direction.T @ grid.direction - np.eye(3)).max() < 1e-4:
+            return grid.image(_array_of(voxels))
+    # A sheared or warped grid is not a grid any more, so these voxels are resampled onto the frame's.
+    reference, reslice = _oriented_voxels(frame), vtk.vtkImageReslice()
+    to_ras, to_index, chain = vtk.vtkMatrix4x4(), vtk.vtkMatrix4x4(), vtk.vtkGeneralTransform()
+    reference.GetImageToWorldMatrix(to_ras)
+    voxels.GetWorldToImageMatrix(to_index)
+    between.Inverse()
+    chain.PostMultiply()
+    for link in (to_ras, between, to_index):
+        chain.Concatenate(link)
+    plain = vtk.vtkImageData()
+    plain.SetExtent(voxels.GetExtent())
+    plain.GetPointData().SetScalars(voxels.GetPointData().GetScalars())
+    reslice.SetInputData(plain)
+    reslice.SetResliceTransform(chain)
+    reslice.SetOutputOrigin(0, 0, 0)
+    reslice.SetOutputSpacing(1, 1, 1)
+    reslice.SetOutputExtent(reference.GetExtent())
+    reslice.SetInterpolationMode(vtk.VTK_RESLICE_LINEAR if interpolate else vtk.VTK_RESLICE_NEAREST)
+    reslice.SetBackgroundLevel(outside)
+    reslice.Update()
+    return _grid_of(reference, np.eye(4)).image(_array_of(reslice.GetOutput()))
+
+
+def _grid_of(voxels: Any, moved_by: np.ndarray) -> Grid:
+    to_ras = vtk.vtkMatrix4x4()
+    voxels.GetImageToWorldMatrix(to_ras)
+    matrix = _SWAP @ moved_by @ slicer.util.arrayFromVTKMatrix(to_ras)
+    spacing = np.linalg.norm(matrix[:3, :3], axis=0)
+    origin = matrix[:3] @ [*voxels.GetExtent()[::2], 1]
+    return Grid(np.array(voxels.GetDimensions()), spacing, origin, matrix[:3, :3] / spacing)
+
+
+def _array_of(voxels: Any) -> np.ndarray:
+    return numpy_support.vtk_to_numpy(voxels.GetPointData().GetScalars()).reshape(voxels.GetDimensions()[::-1])

@@ -1,0 +1,71 @@
+#-----------------------------------------------------------------------------
+set(LIBRARY_PYTHON_SCRIPTS
+  __init__.py
+  __main__.py
+  cli/__init__.py
+  cli/commands.py
+  cli/main.py
+  cli/parser.py
+  cli/reporters.py
+  errors.py
+  evaluation/__init__.py
+  evaluation/pictures.py
+  evaluation/scores.py
+  evaluation/tissues.py
+  forest/__init__.py
+  forest/binning.py
+  forest/ensemble.py
+  forest/features.py
+  forest/filters.py
+  forest/grower.py
+  forest/lanes.py
+  forest/predictor.py
+  forest/sampling.py
+  forest/stack.py
+  forest/targets.py
+  forest/traversal.py
+  forest/trees.py
+  geometry.py
+  io/__init__.py
+  io/atomic.py
+  io/cohort.py
+  io/model_file.py
+  io/structures.py
+  io/volumes.py
+  jit.py
+  methods/__init__.py
+  methods/forest/__init__.py
+  methods/forest/banks.py
+  methods/forest/chain.py
+  methods/forest/method.py
+  methods/forest/settings.py
+  methods/forest/training.py
+  methods/protocol.py
+  methods/settings.py
+  parallel.py
+  phantoms/__init__.py
+  phantoms/head.py
+  phantoms/pelvis.py
+  phantoms/scanner.py
+  preprocessing/__init__.py
+  preprocessing/body.py
+  preprocessing/couch.py
+  preprocessing/prepare.py
+  preprocessing/recipe.py
+  progress.py
+  workflows/__init__.py
+  workflows/card.py
+  workflows/comparison.py
+  workflows/demo.py
+  workflows/model.py
+  workflows/preparation.py
+  workflows/training.py
+  )
+
+#-----------------------------------------------------------------------------
+# WITH_SUBDIR puts the package beside the module, under the name of this folder.
+slicerMacroBuildScriptedModule(
+  NAME MRtoCTSynthesisLib
+  SCRIPTS ${LIBRARY_PYTHON_SCRIPTS}
+  WITH_SUBDIR
+  )
