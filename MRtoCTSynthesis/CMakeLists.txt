@@ -6,6 +6,7 @@ set(MODULE_PYTHON_SCRIPTS
   ${MODULE_NAME}.py
   MRtoCTSynthesisSlicer/__init__.py
   MRtoCTSynthesisSlicer/actions/__init__.py
+  MRtoCTSynthesisSlicer/actions/export.py
   MRtoCTSynthesisSlicer/actions/profile.py
   MRtoCTSynthesisSlicer/actions/review.py
   MRtoCTSynthesisSlicer/actions/samples.py
@@ -17,6 +18,7 @@ set(MODULE_PYTHON_SCRIPTS
   MRtoCTSynthesisSlicer/packages.py
   MRtoCTSynthesisSlicer/panel/__init__.py
   MRtoCTSynthesisSlicer/panel/activity.py
+  MRtoCTSynthesisSlicer/panel/export.py
   MRtoCTSynthesisSlicer/panel/panel.py
   MRtoCTSynthesisSlicer/panel/parameters.py
   MRtoCTSynthesisSlicer/panel/review.py
@@ -27,6 +29,7 @@ set(MODULE_PYTHON_SCRIPTS
   MRtoCTSynthesisSlicer/panel/train.py
   MRtoCTSynthesisSlicer/process.py
   MRtoCTSynthesisSlicer/scene/__init__.py
+  MRtoCTSynthesisSlicer/scene/dicom.py
   MRtoCTSynthesisSlicer/scene/display.py
   MRtoCTSynthesisSlicer/scene/images.py
   MRtoCTSynthesisSlicer/scene/plots.py
@@ -40,6 +43,7 @@ set(MODULE_PYTHON_SCRIPTS
 set(MODULE_PYTHON_RESOURCES
   Resources/Icons/${MODULE_NAME}.png
   Resources/UI/Activity.ui
+  Resources/UI/Export.ui
   Resources/UI/Review.ui
   Resources/UI/Samples.ui
   Resources/UI/Synthesize.ui

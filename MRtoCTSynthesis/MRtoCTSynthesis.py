@@ -18,7 +18,7 @@ from MRtoCTSynthesisSlicer.layouts import register_layouts
 from MRtoCTSynthesisSlicer.task import Task
 
 if TYPE_CHECKING:
-    from MRtoCTSynthesisLib import Progress
+    from MRtoCTSynthesisLib import NewPatient, Progress
     from MRtoCTSynthesisLib.workflows.card import Card
     from MRtoCTSynthesisSlicer.actions.review import Review
     from MRtoCTSynthesisSlicer.actions.samples import Sample
@@ -37,7 +37,8 @@ class MRtoCTSynthesis(ScriptedLoadableModule):
             "<p>Makes a synthetic CT from an MR scan, with a model that you train on your own patients.</p>"
             "<ol><li><b>Train</b> on patients who have both an MR and a CT.</li>"
             "<li><b>Synthesize</b>: choose the model and an MR, and click Apply.</li>"
-            "<li><b>Review</b> the result beside the real CT, or beside its uncertainty.</li></ol>"
+            "<li><b>Review</b> the result beside the real CT, or beside its uncertainty.</li>"
+            "<li><b>Export</b> it as DICOM for your planning system.</li></ol>"
             "<p>To try it without data, load a phantom and train the demo model under <b>Sample data</b>.</p>"
         )
         parent.acknowledgementText = _(
@@ -119,12 +120,21 @@ class MRtoCTSynthesisLogic(ScriptedLoadableModuleLogic):
         segmentation: "Node | None" = None,
         line: "Node | None" = None,
         model: str | Path | None = None,
+        alignment: str = "auto",
         progress: "Progress | None" = None,
     ) -> "Review":
         """Maps, scores and views. `model` lets it recognise a training patient in an sCT that came from a file."""
         from MRtoCTSynthesisSlicer.actions.review import review
 
-        return Task(lambda task: review(task, sct, ct, mr, segmentation, line, model), progress).run()
+        return Task(lambda task: review(task, sct, ct, mr, segmentation, line, model, alignment), progress).run()
+
+    def exportDicom(
+        self, sct: "Node", folder: str | Path, segmentation: "Node | None" = None, patient: "NewPatient | None" = None
+    ) -> list[str]:
+        """Write a CT series into a new folder, and return remarks on it. An MR that is not DICOM needs `patient`."""
+        from MRtoCTSynthesisSlicer.actions.export import export_dicom
+
+        return Task(lambda task: export_dicom(task, sct, folder, segmentation, patient)).run()
 
     def plotProfile(self, sct: "Node", ct: "Node | None", line: "Node") -> "Node":
         from MRtoCTSynthesisSlicer.actions.profile import plot_profile

@@ -7,6 +7,7 @@ set(LIBRARY_PYTHON_SCRIPTS
   cli/main.py
   cli/parser.py
   cli/reporters.py
+  contours.py
   errors.py
   evaluation/__init__.py
   evaluation/pictures.py
@@ -28,9 +29,18 @@ set(LIBRARY_PYTHON_SCRIPTS
   geometry.py
   io/__init__.py
   io/atomic.py
+  io/cache.py
   io/cohort.py
+  io/dicom/__init__.py
+  io/dicom/export.py
+  io/dicom/files.py
+  io/dicom/identity.py
+  io/dicom/rtstruct.py
+  io/dicom/volume.py
+  io/limits.py
   io/model_file.py
   io/structures.py
+  io/tables.py
   io/volumes.py
   jit.py
   methods/__init__.py
@@ -48,17 +58,34 @@ set(LIBRARY_PYTHON_SCRIPTS
   phantoms/pelvis.py
   phantoms/scanner.py
   preprocessing/__init__.py
+  preprocessing/alignment/__init__.py
+  preprocessing/alignment/bspline.py
+  preprocessing/alignment/levels.py
+  preprocessing/alignment/linear.py
+  preprocessing/alignment/register.py
+  preprocessing/alignment/similarity.py
+  preprocessing/bias.py
   preprocessing/body.py
+  preprocessing/common_space.py
   preprocessing/couch.py
+  preprocessing/hounsfield.py
+  preprocessing/likeness.py
   preprocessing/prepare.py
   preprocessing/recipe.py
   progress.py
+  regions.py
   workflows/__init__.py
+  workflows/batch.py
   workflows/card.py
   workflows/comparison.py
   workflows/demo.py
+  workflows/export.py
+  workflows/input_checks.py
   workflows/model.py
   workflows/preparation.py
+  workflows/quality.py
+  workflows/registration.py
+  workflows/survey.py
   workflows/training.py
   )
 

@@ -8,17 +8,39 @@ from .progress import Progress
 
 if TYPE_CHECKING:
     from .io.cohort import Case
+    from .io.dicom.identity import NewPatient
+    from .io.structures import read_structures
+    from .workflows.batch import predict_cohort
     from .workflows.comparison import compare, evaluate
     from .workflows.model import Model, load_model
+    from .workflows.registration import align
     from .workflows.training import train
 
 __version__ = "0.1.0"
-__all__ = ["Cancelled", "Case", "Model", "Progress", "UserError", "compare", "evaluate", "load_model", "train"]
+__all__ = [
+    "Cancelled",
+    "Case",
+    "Model",
+    "NewPatient",
+    "Progress",
+    "UserError",
+    "align",
+    "compare",
+    "evaluate",
+    "load_model",
+    "predict_cohort",
+    "read_structures",
+    "train",
+]
 
 # Imported on first use, so that the command's help and Slicer's start-up do not wait for them.
 _HOMES = {
     "Case": "io.cohort",
     "Model": "workflows.model",
+    "NewPatient": "io.dicom.identity",
+    "align": "workflows.registration",
+    "predict_cohort": "workflows.batch",
+    "read_structures": "io.structures",
     "compare": "workflows.comparison",
     "evaluate": "workflows.comparison",
     "load_model": "workflows.model",

@@ -39,6 +39,17 @@ class Grid:
         return float(self.spacing.prod()) / 1000
 
     @property
+    def extent(self) -> np.ndarray:
+        return self.size * self.spacing
+
+    @property
+    def to_index(self) -> np.ndarray:
+        """4 x 4, from patient coordinates."""
+        matrix = np.eye(4)
+        matrix[:3, :3], matrix[:3, 3] = self.direction * self.spacing, self.origin
+        return np.linalg.inv(matrix)
+
+    @property
     def centre(self) -> np.ndarray:
         return self.points((self.size - 1) / 2)
 
@@ -47,7 +58,7 @@ class Grid:
         return np.einsum("ij,...j->...i", self.direction * self.spacing, indices) + self.origin
 
     def indices(self, points: np.ndarray) -> np.ndarray:
-        return np.einsum("ij,...j->...i", np.linalg.inv(self.direction * self.spacing), points - self.origin)
+        return apply(self.to_index, points)
 
     def corners(self) -> np.ndarray:
         """The eight outer corners of the outermost voxels."""
@@ -64,11 +75,22 @@ class Grid:
         return Grid(size, steps, self.centre - axes @ ((size - 1) * steps / 2), axes)
 
     def image(self, voxels: np.ndarray) -> sitk.Image:
-        image = sitk.GetImageFromArray(voxels.view(np.uint8) if voxels.dtype == bool else voxels, isVector=False)
+        image = sitk.GetImageFromArray(
+            voxels.view(np.uint8) if voxels.dtype == bool else voxels, isVector=voxels.ndim > 3
+        )
         image.SetSpacing(self.spacing.tolist())
         image.SetOrigin(self.origin.tolist())
         image.SetDirection(self.direction.ravel().tolist())
         return image
+
+
+def apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """A 4 x 4 matrix on (..., 3) points."""
+    return np.einsum("ij,...j->...i", matrix[:3, :3], points) + matrix[:3, 3]
+
+
+def linear_transform(matrix: np.ndarray) -> sitk.Transform:
+    return sitk.AffineTransform(matrix[:3, :3].ravel().tolist(), matrix[:3, 3].tolist())
 
 
 class _Owner:
@@ -121,4 +143,7 @@ def shrink(image: sitk.Image, spacing: float | np.ndarray) -> sitk.Image:
 def field_of_view(image: sitk.Image, grid: Grid, transform: sitk.Transform | None = None) -> np.ndarray:
     """Which voxels of `grid` lie inside `image`."""
     own = Grid.of(image)
-    return voxels_of(resample(own.image(np.ones(own.shape, np.uint8)), grid, 0, transform, nearest=True)) > 0
+    block = Grid(np.ones(3, int), own.extent, own.centre, own.direction)  # One voxel as large as the whole image.
+    if transform is None and grid.matches(own):
+        return np.ones(grid.shape, bool)
+    return voxels_of(resample(block.image(np.ones((1, 1, 1), np.uint8)), grid, 0, transform, nearest=True)) > 0

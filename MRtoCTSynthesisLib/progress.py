@@ -34,6 +34,12 @@ class Progress:
         part.advance(0)
         return part
 
+    def silent(self) -> "Progress":
+        """The whole of this work, with its notes dropped."""
+        part = self.part(1)
+        part._on_note = None
+        return part
+
     def advance(self, fraction: float, step: str = "") -> None:
         """Count a further `fraction` of this work as done. Raises Cancelled after `cancel`."""
         if self._cancelled.is_set():

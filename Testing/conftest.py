@@ -7,6 +7,11 @@ from support import QUICK, small_head, write_case
 from MRtoCTSynthesisLib import train
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["MR2CT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("MR2CT_DATA", Path(__file__).parents[2] / "shared" / "data"))

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from scipy.spatial.transform import Rotation
 
 from MRtoCTSynthesisLib import Case
-from MRtoCTSynthesisLib.geometry import voxels_of
+from MRtoCTSynthesisLib.cli.main import main
+from MRtoCTSynthesisLib.geometry import Grid, apply, voxels_of
 from MRtoCTSynthesisLib.phantoms import head_phantom
 
 ROOT = Path(__file__).parents[1]
@@ -35,3 +37,29 @@ def write_case(folder, phantom):
 def mae(first, second, mask=None):
     error = np.abs(voxels_of(first).astype(float) - voxels_of(second))
     return error.mean() if mask is None else error[voxels_of(mask) > 0].mean()
+
+
+def rigid(degrees, shift=0, around=(0, 0, 0)):
+    matrix = np.eye(4)
+    matrix[:3, :3] = Rotation.from_euler("xyz", degrees, degrees=True).as_matrix()
+    matrix[:3, 3] = np.add(shift, around) - matrix[:3, :3] @ around
+    return matrix
+
+
+def moved(image, matrix):
+    """The same voxels, somewhere else."""
+    grid = Grid.of(image)
+    origin, direction = apply(matrix, grid.origin), matrix[:3, :3] @ grid.direction
+    return Grid(grid.size, grid.spacing, origin, direction).image(voxels_of(image))
+
+
+def changed(image, function):
+    return Grid.of(image).image(function(voxels_of(image).astype(np.float32)).astype(np.float32))
+
+
+def points_of(grid):
+    return grid.points(np.moveaxis(np.indices(grid.shape)[::-1], 0, -1))
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])

@@ -29,6 +29,7 @@ class Task:
         self.result: Any = None
         self.finished = False
         self.labels: dict[str, str] = {}  # What the user calls each scratch file.
+        self.notes: list[str] = []
         self._cancelled = False
         self._scratch: Path | None = None
         self._thread = concurrent.futures.ThreadPoolExecutor(1)

@@ -15,6 +15,10 @@ from .process import run_python
 from .task import Steps, Task
 
 
+class WorkerRefusal(UserError):
+    """The worker ran, and explains why it cannot go on."""
+
+
 @dataclass
 class Reply:
     """What the worker has said so far."""
@@ -30,13 +34,15 @@ class Reply:
         try:
             message = dict(json.loads(line))
         except (ValueError, TypeError):  # A warning, or a traceback.
-            message = {"note": line}
             self.last_words = line
+            self.task.progress.note(line)
+            return
         if "progress" in message:
             self.task.progress.advance(message["progress"] - self.done, message["step"])
             self.done = message["progress"]
         elif "note" in message:
-            self.task.progress.note(self._with_labels(message["note"]))
+            self.task.notes.append(self._with_labels(message["note"]))
+            self.task.progress.note(self.task.notes[-1])
         elif "error" in message:
             self.error = self._with_labels(message["error"])
         elif "result" in message:
@@ -56,7 +62,7 @@ def run_worker(task: Task, arguments: Sequence[object], options: Mapping[str, ob
     reply = Reply(task)
     code = yield from run_python(task, command, reply.read, {"MR2CT_PRIVATE_PACKAGES": str(packages)})
     if reply.error:
-        raise UserError(reply.error)
+        raise WorkerRefusal(reply.error)
     if code or reply.rows is None:
         message = _("The worker ended unexpectedly (exit code {code}): it was killed, ran out of memory or failed.")
         raise UserError(f"{message.format(code=code)} {reply.last_words}".strip())

@@ -8,6 +8,8 @@ from typing import Any
 from .. import __version__
 from ..methods import PRESETS
 
+_ALIGNMENTS = ("rigid", "affine", "bspline")
+
 
 def setting_fields() -> dict[str, dataclasses.Field[Any]]:
     return {field.name: field for presets in PRESETS.values() for field in dataclasses.fields(presets["default"])}
@@ -36,13 +38,18 @@ def _demo(command: argparse.ArgumentParser) -> None:
 
 
 def _train(command: argparse.ArgumentParser) -> None:
-    command.add_argument("cohort", type=Path, help="a folder of cases: CASE/mr.*, CASE/ct.*, optionally CASE/mask.*")
+    command.add_argument(
+        "cohort", type=Path, help="a folder of cases (CASE/mr.*, CASE/ct.*) or of DICOM, or a CSV of paths"
+    )
     command.add_argument("-o", "--output", required=True, type=Path, metavar="MODEL")
     command.add_argument("--method", choices=PRESETS, default="forest")
     command.add_argument(
         "--preset", choices=sorted({name for names in PRESETS.values() for name in names}), default="default"
     )
     command.add_argument("--aligned", action=argparse.BooleanOptionalAction, help="each CT already lies on its MR")
+    command.add_argument("--alignment", choices=_ALIGNMENTS, default="bspline", help="default: %(default)s")
+    command.add_argument("--qc", type=Path, metavar="FOLDER", help="for each case's picture (default: MODEL-qc)")
+    _series(command)
     command.add_argument("--inputs", default="mr", metavar="NAME,...", help="the input files of a case (default: mr)")
     command.add_argument("--target", default="ct", metavar="NAME", help="the file to learn (default: ct)")
     command.add_argument("--seed", type=int, default=0, metavar="N")
@@ -60,9 +67,51 @@ def _train(command: argparse.ArgumentParser) -> None:
 
 def _predict(command: argparse.ArgumentParser) -> None:
     command.add_argument("model", type=Path)
-    command.add_argument("inputs", nargs="+", metavar="INPUT", help="one image for each of the model's inputs")
-    command.add_argument("-o", "--output", required=True, type=Path, metavar="OUT")
+    command.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="an image for each of the model's inputs, or a cohort"
+    )
+    command.add_argument(
+        "-o", "--output", required=True, type=Path, metavar="OUT", help="a file; a folder for DICOM or a cohort"
+    )
+    command.add_argument("--dicom", action="store_true", help="write a CT series for a planning system")
+    command.add_argument("--override", action=argparse.BooleanOptionalAction, help="accept an input that is refused")
+    _series(command)
+    _export_options(command)
     command.add_argument("--uncertainty", type=Path, metavar="FILE", help="also write the trees' disagreement, in HU")
+
+
+def _series(command: argparse.ArgumentParser) -> None:
+    text = "choose among DICOM series, by number or part of the description"
+    command.add_argument("--series", action="append", default=[], metavar="TEXT", help=text)
+
+
+def _export_options(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("DICOM export", "An MR that is not DICOM needs all three patient options.")
+    group.add_argument("--structures", type=Path, help="bring these along as an RTSTRUCT")
+    group.add_argument("--patient-name", default="", metavar="FAMILY^GIVEN")
+    group.add_argument("--patient-id", default="", metavar="ID")
+    group.add_argument("--patient-position", default="", metavar="HFS", help="HFS, FFS, HFP, FFP and so on")
+
+
+def _export(command: argparse.ArgumentParser) -> None:
+    command.add_argument("sct")
+    command.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER")
+    command.add_argument("--source", metavar="MR", help="the DICOM MR that it was made from")
+    command.add_argument("--record", default="{}", help=argparse.SUPPRESS)
+    _export_options(command)
+
+
+def _register(command: argparse.ArgumentParser) -> None:
+    command.add_argument("fixed", help="usually the MR")
+    command.add_argument("moving", help="usually the CT")
+    command.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="MOVING on the grid of FIXED")
+    command.add_argument("--alignment", choices=_ALIGNMENTS, default="bspline", help="default: %(default)s")
+    command.add_argument("--transform", type=Path, metavar="FILE", help="also write the ITK transform (.tfm or .h5)")
+    command.add_argument("--json", action="store_true")
+
+
+def _cache(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--clear", action="store_true")
 
 
 def _evaluate(command: argparse.ArgumentParser) -> None:
@@ -70,6 +119,10 @@ def _evaluate(command: argparse.ArgumentParser) -> None:
     command.add_argument("ct")
     command.add_argument("--mask", help="where to score (default: the CT's body)")
     command.add_argument("--json", action="store_true")
+    command.add_argument(
+        "--alignment", choices=("auto", "none", *_ALIGNMENTS), default="auto", help="auto: rigid, if the CT is off"
+    )
+    command.add_argument("--aligned-ct", type=Path, metavar="FILE", help="write the CT as it was compared")
     command.add_argument("--structures", type=Path, help="also score inside each of these structures")
     command.add_argument("--residual", type=Path, metavar="FILE", help="write sCT less CT")
     command.add_argument("--misclassification", type=Path, metavar="FILE", help="write where the tissue class is wrong")
@@ -86,5 +139,8 @@ _COMMANDS = {
     "train": ("Learn from patients who have both an MR and a CT.", _train),
     "predict": ("Make a synthetic CT.", _predict),
     "evaluate": ("Score a synthetic CT against the real one.", _evaluate),
+    "export": ("Write a synthetic CT as a DICOM series.", _export),
+    "register": ("Align one image to another by mutual information.", _register),
+    "cache": ("Show or clear the stored alignments.", _cache),
     "info": ("Show a model's card.", _info),
 }

@@ -1,11 +1,12 @@
 """Slices through volumes as pictures, with true proportions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import SimpleITK as sitk
 from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 
 from ..geometry import Grid, resample, voxels_of
 
@@ -22,6 +23,7 @@ DIVERGING = (
 HEAT = ((0, 0, 0), (120, 28, 109), (237, 105, 37), (252, 255, 164))
 
 _SIDE, _GAP, _LINE = 280, 6, 24
+_EDGES = ((20, (0, 220, 255)), (140, (255, 90, 40)))  # Grey levels of the skin and of bone, in the CT window.
 # Columns: the patient directions of a picture's right, its down, and the slice's normal.
 _PLANES = (np.eye(3), np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]))
 
@@ -34,6 +36,7 @@ class Panel:
     colours: Sequence[tuple[int, int, int]] = GREY
     blank: float = 0
     unit: str = ""
+    edges_of: "Panel | None" = None
 
 
 def mr_panel(title: str, image: sitk.Image) -> Panel:
@@ -46,6 +49,10 @@ def ct_panel(title: str, image: sitk.Image) -> Panel:
 
 def residual_panel(image: sitk.Image) -> Panel:
     return Panel("sCT - CT", image, RESIDUAL_WINDOW_HU, DIVERGING, unit="HU")
+
+
+def edges_panel(title: str, under: Panel, edges_of: Panel) -> Panel:
+    return replace(under, title=title, edges_of=edges_of)
 
 
 def paint(values: np.ndarray, window: tuple[float, float], colours: Sequence[tuple[int, int, int]]) -> np.ndarray:
@@ -67,16 +74,25 @@ def montage(title: str, panels: Sequence[Panel], centre: np.ndarray | None = Non
         left, top = _GAP + column * (_SIDE + _GAP), 2 * _LINE
         draw.text((left, _LINE + 4), panel.title, font=font)
         for plane in planes:
-            values = voxels_of(resample(panel.image, plane, panel.blank))[0]
-            place = (left + (_SIDE - values.shape[1]) // 2, top)
-            picture.paste(Image.fromarray(paint(values, panel.window, panel.colours)), place)
-            top += len(values) + _GAP
+            pixels = _draw(panel, plane)
+            picture.paste(Image.fromarray(pixels), (left + (_SIDE - pixels.shape[1]) // 2, top))
+            top += len(pixels) + _GAP
         if panel.unit:
             ramp = np.tile(np.linspace(*panel.window, _SIDE - 2 * _GAP), (10, 1))
             picture.paste(Image.fromarray(paint(ramp, panel.window, panel.colours)), (left + _GAP, top))
             draw.text((left + _GAP, top + 14), f"{panel.window[0]:.4g}", font=font)
             draw.text((left + _SIDE - _GAP, top + 14), f"{panel.window[1]:.4g} {panel.unit}", font=font, anchor="ra")
     return picture
+
+
+def _draw(panel: Panel, plane: Grid) -> np.ndarray:
+    pixels = paint(voxels_of(resample(panel.image, plane, panel.blank))[0], panel.window, panel.colours)
+    if panel.edges_of is not None:
+        grey = _draw(panel.edges_of, plane)[..., 0]
+        for level, colour in _EDGES:
+            above = grey > level
+            pixels[above & ~ndimage.binary_erosion(above, border_value=1)] = colour
+    return pixels
 
 
 def _plane(volume: Grid, axes: np.ndarray, through: np.ndarray) -> Grid:

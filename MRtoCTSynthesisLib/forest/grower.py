@@ -19,6 +19,7 @@ class Limits:
     min_leaf: int
     features_tried: int
     min_gain: float  # The least fall in the summed squared error that is worth a split.
+    balanced: bool = False  # Prefer even splits, which make shorter trees, to the very largest gain.
     deciding_samples: int = 2048  # A larger node chooses its split on about this many.
 
 
@@ -48,7 +49,8 @@ def grow_tree(
         binned, targets, samples, np.empty_like(samples), nodes, leaf_starts,
         _aligned_rows(tried * BINS), _aligned_rows(3), np.zeros(tried, np.uint64),
         np.arange(binned.shape[1], dtype=np.uint32), np.zeros((limits.max_depth + 2, 4), np.int64),
-        limits.max_depth, limits.min_leaf, float(limits.min_gain), limits.deciding_samples, rng.integers(1, 2**62),
+        limits.max_depth, limits.min_leaf, float(limits.min_gain), limits.balanced, limits.deciding_samples,
+        rng.integers(1, 2**62),
     )  # fmt: skip
     feature, split_bin, child = nodes[:, : 2 * leaves - 1]
     return GrownTree(feature, split_bin, child, samples, leaf_starts[: leaves + 1])
@@ -64,7 +66,8 @@ def _aligned_rows(count: int) -> np.ndarray:
 def _grow(
     binned: np.ndarray, targets: np.ndarray, samples: np.ndarray, spare: np.ndarray, nodes: np.ndarray,
     leaf_starts: np.ndarray, histograms: np.ndarray, sums: np.ndarray, occupied: np.ndarray, features: np.ndarray,
-    pending: np.ndarray, max_depth: int, min_leaf: int, min_gain: float, deciding_samples: int, seed: int,
+    pending: np.ndarray, max_depth: int, min_leaf: int, min_gain: float, balanced: bool, deciding_samples: int,
+    seed: int,
 ) -> int:  # fmt: skip
     state = np.uint64(seed)
     node_count, leaves, waiting = 1, 0, 1
@@ -77,7 +80,7 @@ def _grow(
             state = _draw_features(features, len(occupied), state)
             step = max(1, (stop - start) // deciding_samples)
             _fill_histograms(binned, targets, samples, start, stop, step, features, histograms, occupied, sums)
-            gain, feature, split_bin = _best_split(histograms, occupied, sums, features, min_leaf)
+            gain, feature, split_bin = _best_split(histograms, occupied, sums, features, min_leaf, balanced)
             gain *= step
         if gain <= min_gain:
             nodes[2, node] = ~leaves
@@ -124,14 +127,14 @@ def _fill_histograms(
 
 @inline
 def _best_split(
-    histograms: np.ndarray, occupied: np.ndarray, sums: np.ndarray, features: np.ndarray, min_leaf: int
+    histograms: np.ndarray, occupied: np.ndarray, sums: np.ndarray, features: np.ndarray, min_leaf: int, balanced: bool
 ) -> tuple[float, int, int]:
-    """The largest fall in squared error, with its feature and bin. Leaves the histograms empty."""
+    """The best split's fall in squared error, with its feature and bin. Leaves the histograms empty."""
     count = sums[_TOTAL, _COUNT]
     for lane in range(TARGET_LANES):
         sums[_MEAN, lane] = sums[_TOTAL, lane] / count
     least = np.float32(min_leaf)
-    best, best_slot, best_bin = np.float32(0), 0, 0
+    best, best_gain, best_slot, best_bin = np.float32(0), np.float32(0), 0, 0
     for slot in range(len(occupied)):
         clear_targets(sums, _LEFT)
         bins_left = occupied[slot]
@@ -143,9 +146,10 @@ def _best_split(
             clear_targets(histograms, slot * BINS + value_bin)
             left = sums[_LEFT, _COUNT]
             excess, weight = squared_excess(sums, _LEFT, sums, _MEAN), left * (count - left)
-            if (excess > best * weight) & (left >= least) & (count - left >= least):
-                best, best_slot, best_bin = excess / weight, slot, value_bin
-    return float(best * count), int(features[best_slot]), best_bin
+            divisor = np.sqrt(weight) if balanced else weight
+            if (excess > best * divisor) & (left >= least) & (count - left >= least):
+                best, best_gain, best_slot, best_bin = excess / divisor, excess / weight, slot, value_bin
+    return float(best_gain * count), int(features[best_slot]), best_bin
 
 
 @inline

@@ -2,6 +2,7 @@
 
 import queue
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +17,19 @@ from .stack import BAND_ROWS, Stack
 from .trees import Forest
 
 _TILE = 32
-_CHUNK = 8192
+_CHUNK = 16384
+FIRST_TREES = 4
+
+
+@dataclass(frozen=True)
+class Merging:
+    """How the trees' patches become a volume."""
+
+    patch_size: int
+    stride: Sequence[int]  # Patches are centred on every 1 or 2 voxels along z, y and x, and averaged.
+    median: bool
+    agreement: int = 0  # Where the first trees agree more closely than this, the others are not asked.
+    with_spread: bool = False
 
 
 def predict_volume(
@@ -24,19 +37,12 @@ def predict_volume(
     bank: FeatureBank,
     stack: Stack,
     region: np.ndarray,
-    *,
     outside: int,
-    patch_size: int,
-    stride: Sequence[int],
-    median: bool,
-    with_spread: bool,
+    merging: Merging,
     progress: Progress,
 ) -> list[np.ndarray]:
-    """The int16 prediction inside the uint8 `region`, and if asked the trees' disagreement.
-
-    Patches are centred on every `stride` voxels along z, y and x (1 or 2), and averaged where they overlap.
-    """
-    run = _Run(forest, bank, stack, region, patch_size, stride, median, with_spread)
+    """The int16 prediction inside the uint8 `region`, and if asked the trees' disagreement."""
+    run = _Run(forest, bank, stack, region, merging)
     # Patches of neighbouring slabs overlap, so the even slabs run together, and then the odd ones.
     for parity in (0, 1):
         parallel_map(run.predict_slab, range(2 * parity, len(region) + 1, 4), progress.part(0.5))
@@ -44,15 +50,12 @@ def predict_volume(
 
 
 class _Run:
-    def __init__(
-        self, forest: Forest, bank: FeatureBank, stack: Stack, region: np.ndarray, patch_size: int,
-        stride: Sequence[int], median: bool, with_spread: bool,
-    ) -> None:  # fmt: skip
-        self.forest, self.bank, self.stack, self.region, self.median = forest, bank, stack, region, median
-        self.stride = np.array(stride, np.int64)
+    def __init__(self, forest: Forest, bank: FeatureBank, stack: Stack, region: np.ndarray, merging: Merging) -> None:
+        self.forest, self.bank, self.stack, self.region, self.merging = forest, bank, stack, region, merging
+        self.stride = np.array(merging.stride, np.int64)
         self.table = stack.offset_table(bank, View())
-        self.patch_offsets = (bank.patch_offsets(patch_size, View()) @ stack.strides).astype(np.uint32)
-        self.sums = [np.zeros(stack.channel_size, np.int32) for _ in range(1 + with_spread)]
+        self.patch_offsets = (bank.patch_offsets(merging.patch_size, View()) @ stack.strides).astype(np.uint32)
+        self.sums = [np.zeros(stack.channel_size, np.int32) for _ in range(1 + merging.with_spread)]
         self.dcts = [(dct, dct_basis(dct["size"]), lowest_frequencies(dct["size"], dct["count"])) for dct in bank.dcts]
         self.free_bands: queue.SimpleQueue[int] = queue.SimpleQueue()
         for band in range(stack.band_count):
@@ -101,15 +104,29 @@ class _Run:
         return np.concatenate([self.table, reads], axis=1)
 
     def _predict(self, positions: np.ndarray, table: np.ndarray) -> None:
-        forest, trees = self.forest, len(self.forest.roots)
-        directions = self.stack.directions(self.bank, positions)
-        found = np.empty((trees, len(positions)), np.uint32)
-        walking = np.empty((2, traversal.BLOCK), np.uint32)
-        traversal.find_leaves(
-            self.stack.values, table, forest.nodes, forest.roots, positions, directions, walking, found
-        )
+        roots, directions = self.forest.roots, self.stack.directions(self.bank, positions)
+        if not self.merging.agreement or len(roots) <= FIRST_TREES:
+            self._merge(self._find_leaves(roots, table, positions, directions), positions, directions)
+            return
+        found, gaps = self._find_leaves(roots[:FIRST_TREES], table, positions, directions), np.empty_like(positions)
+        traversal.widest_gap(self.forest.leaves, found, gaps)
+        settled = gaps < self.merging.agreement
+        self._merge(found.compress(settled, axis=1), positions[settled], directions[settled])
+        positions, directions = positions[~settled], directions[~settled]
+        rest = self._find_leaves(roots[FIRST_TREES:], table, positions, directions)
+        self._merge(np.concatenate([found.compress(~settled, axis=1), rest]), positions, directions)
+
+    def _find_leaves(
+        self, roots: np.ndarray, table: np.ndarray, positions: np.ndarray, directions: np.ndarray
+    ) -> np.ndarray:
+        found, walking = np.empty((len(roots), len(positions)), np.uint32), np.empty((4, traversal.BLOCK), np.uint32)
+        traversal.find_leaves(self.stack.values, table, self.forest.nodes, roots, positions, directions, walking, found)
+        return found
+
+    def _merge(self, found: np.ndarray, positions: np.ndarray, directions: np.ndarray) -> None:
+        forest, trees = self.forest, len(found)
         patches = np.empty((len(self.sums), len(positions), PATCH_LANES), np.int16)
-        if self.median:
+        if self.merging.median:
             rows = np.empty((trees * traversal.MERGE_WIDTH, PATCH_LANES), np.int16)
             traversal.merge_by_median(forest.leaves, found, rows, patches[0])
         else:

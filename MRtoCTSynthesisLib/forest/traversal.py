@@ -7,6 +7,8 @@ from .ensemble import middle_value, sort_rows
 from .lanes import PATCH_LANES, copy_patch
 
 BLOCK = 512  # Voxels that go down a tree together, so that their memory reads overlap.
+_FIRST_LEVELS, _LATER_LEVELS = 12, 4  # Levels between the times that finished voxels are set aside.
+_ONE = np.uint64(1)
 MERGE_WIDTH = 16  # Voxels whose patches are sorted together; all trees' rows stay in the first-level cache.
 
 
@@ -15,24 +17,34 @@ def find_leaves(
     values: np.ndarray, table: np.ndarray, nodes: np.ndarray, roots: np.ndarray,
     positions: np.ndarray, directions: np.ndarray, walking: np.ndarray, found: np.ndarray,
 ) -> None:  # fmt: skip
-    """found[tree, voxel]: the leaf reached. `walking` is uint32 (2, BLOCK) of room."""
+    """found[tree, voxel]: the leaf reached. `walking` is uint32 (4, BLOCK) of room."""
+    pairs, node_of, position_of, row_of, voxel_of = table.reshape(-1), walking[0], walking[1], walking[2], walking[3]
+    row_length = table.shape[1] * 2
     for tree in range(len(roots)):
         for first in range(0, len(positions), BLOCK):
-            count = min(BLOCK, len(positions) - first)
+            count, levels = min(BLOCK, len(positions) - first), _FIRST_LEVELS
             for i in range(count):
-                walking[0, i], walking[1, i] = first + i, roots[tree]
+                voxel = np.uint64(first + i)
+                node_of[i], position_of[i], voxel_of[i] = roots[tree], positions[voxel], voxel
+                row_of[i] = directions[voxel] * row_length
             while count:
-                # No branch: a voxel that has reached its leaf is overwritten by the next one.
+                # No branch, and no store whose address waits for a load: a voxel at its leaf just stays there.
+                for _ in range(levels):
+                    for i in range(count):
+                        here, at = node_of[i], position_of[i]
+                        node = nodes[here]
+                        pair = np.uint64(row_of[i]) + np.uint64(2) * np.uint64(node.feature)
+                        value, other = values[np.uint32(at + pairs[pair])], values[np.uint32(at + pairs[pair + _ONE])]
+                        # A leaf's child is negative, and every other child comes after its parent.
+                        node_of[i] = max(node.child + (value - other > node.threshold), np.int64(here))
+                for i in range(count):
+                    found[tree, voxel_of[i]] = ~nodes[node_of[i]].child
                 kept = np.uint64(0)
                 for i in range(count):
-                    voxel, node = walking[0, i], nodes[walking[1, i]]
-                    at, direction, feature, child = positions[voxel], directions[voxel], node.feature, node.child
-                    value = values[np.uint32(at + table[direction, feature, 0])]
-                    other = values[np.uint32(at + table[direction, feature, 1])]
-                    found[tree, voxel] = ~child
-                    walking[0, kept], walking[1, kept] = voxel, child + (value - other > node.threshold)
-                    kept += np.uint64(child >= 0)
-                count = int(np.int64(kept))
+                    node_index, at, row, voxel = node_of[i], position_of[i], row_of[i], voxel_of[i]
+                    node_of[kept], position_of[kept], row_of[kept], voxel_of[kept] = node_index, at, row, voxel
+                    kept += np.uint64(nodes[node_index].child >= 0)
+                count, levels = int(np.int64(kept)), _LATER_LEVELS
 
 
 @kernel
@@ -64,6 +76,18 @@ def merge_by_mean(leaves: np.ndarray, sizes: np.ndarray, found: np.ndarray, patc
                 total[lane] += np.float64(sizes[leaf]) * leaves[leaf, lane]
         for lane in range(PATCH_LANES):
             patches[voxel, lane] = np.rint(total[lane] / samples)
+
+
+@kernel
+def widest_gap(leaves: np.ndarray, found: np.ndarray, gaps: np.ndarray) -> None:
+    """The largest difference between the first tree's patch and another's, anywhere in the patch."""
+    for voxel in range(len(gaps)):
+        first, widest = found[0, voxel], 0
+        for tree in range(1, len(found)):
+            leaf = found[tree, voxel]
+            for lane in range(PATCH_LANES):
+                widest = max(widest, abs(leaves[leaf, lane] - leaves[first, lane]))
+        gaps[voxel] = widest
 
 
 @kernel

@@ -16,10 +16,12 @@ _unfinished: set[Path] = set()
 @contextmanager
 def whole_output(path: str | Path) -> Iterator[Path]:
     """Yields a temporary path of the same name, for a file or a folder, and moves it into place on success."""
-    path = Path(path)
+    path = Path(path).absolute()
     try:
         with _staging_folder(path) as staging:
             yield staging / path.name
+            if path.is_dir():
+                path.rmdir()  # Only an empty one goes. Windows would not replace it.
             (staging / path.name).replace(path)
     except OSError as error:
         raise _cannot_write(path, error) from error
@@ -34,6 +36,14 @@ def check_writable(path: str | Path) -> None:
             pass
     except OSError as error:
         raise _cannot_write(Path(path), error) from error
+
+
+def check_new_folder(path: Path) -> None:
+    if path.is_file() or (path.is_dir() and any(path.iterdir())):
+        raise UserError(
+            f"{path} already holds something, which would be mixed up with the new files. Give a new folder."
+        )
+    check_writable(path.with_name(f"{path.name}.probe") if path.name else path / "probe")
 
 
 def discard_unfinished() -> None:

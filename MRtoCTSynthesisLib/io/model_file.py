@@ -28,6 +28,10 @@ def check_model_output(path: Path) -> None:
     check_writable(path)
 
 
+def qc_folder_of(model: Path) -> Path:
+    return model.with_name(f"{model.stem}-qc")
+
+
 def write_model_file(path: str | Path, card: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     # Entries opened by name carry a fixed date, so the same model is the same bytes.
     with (

@@ -1,38 +1,52 @@
-"""Named regions: organs, targets, segments."""
+"""Reading structures from an RTSTRUCT, a label map or a folder of masks."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
+import numpy as np
 import SimpleITK as sitk
 
 from ..errors import UserError
-from ..geometry import Grid, resample, voxels_of
+from ..geometry import Grid, voxels_of
+from ..regions import MaskStructure, Structure
+from .dicom.rtstruct import read_rtstruct
 from .volumes import read_volume, volume_suffix
 
-
-@dataclass(frozen=True)
-class Structure:
-    name: str
-    mask: sitk.Image
-    colour: tuple[float, ...] | None = None  # Red, green and blue, from 0 to 1.
-
-    def on(self, grid: Grid, transform: sitk.Transform | None = None) -> sitk.Image:
-        return resample(self.mask, grid, 0, transform, nearest=True)
+MAX_LABELS = 256
 
 
 def read_structures(path: str | Path) -> list[Structure]:
-    """From a folder with one mask for each structure."""
     path = Path(path)
-    files = sorted(file for file in path.iterdir() if volume_suffix(file)) if path.is_dir() else []
-    if not files:
-        raise UserError(f"{path} holds no structures. Give a folder of masks.")
-    return [_read_mask(file) for file in files]
+    if path.is_dir() and (files := sorted(filter(volume_suffix, path.iterdir()))):
+        return [structure for file in files for structure in _read_labels(file)]
+    return _read_labels(path) if volume_suffix(path) else list(read_rtstruct(path))
 
 
-def _read_mask(path: Path) -> Structure:
+def label_mask(mask: sitk.Image, name: str, colour: tuple[float, ...], frame_of_reference: str = "") -> None:
+    """So that the structure keeps them on its way through a NRRD file."""
+    mask.SetMetaData("structure_name", quote(name))
+    mask.SetMetaData("structure_colour", " ".join(f"{band:.4f}" for band in colour))
+    if frame_of_reference:
+        mask.SetMetaData("frame_of_reference", frame_of_reference)
+
+
+def _read_labels(path: Path) -> list[Structure]:
+    """A mask is named after its file. A map of several labels gives a structure for each."""
     image = read_volume(path)
     stated = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
     name = unquote(stated.get("structure_name", "")) or path.name[: -len(volume_suffix(path))]
     colour = tuple(map(float, stated.get("structure_colour", "").split())) or None
-    return Structure(name, Grid.of(image).image(voxels_of(image) > 0), colour)
+    voxels = voxels_of(image)
+    labels = np.unique(voxels[voxels != 0])
+    if len(labels) > MAX_LABELS or (labels != np.rint(labels)).any():
+        raise UserError(f"{path} is not a label map, which has up to {MAX_LABELS} whole values. Give the structures.")
+    names = {
+        stated[key]: stated.get(key.replace("LabelValue", "Name")) for key in stated if key.endswith("_LabelValue")
+    }
+    return [
+        MaskStructure(
+            names.get(f"{label:g}") or (name if len(labels) < 2 else f"{name} {label:g}"),
+            Grid.of(image).image(voxels == label), colour, stated.get("frame_of_reference", ""),
+        )
+        for label in (labels if len(labels) else [1])
+    ]  # fmt: skip

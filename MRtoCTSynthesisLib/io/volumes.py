@@ -3,6 +3,7 @@
 import gzip
 import os
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,13 +13,14 @@ import SimpleITK as sitk
 from ..errors import UserError
 from ..geometry import Grid, voxels_of
 from .atomic import check_writable, whole_output
+from .dicom.files import Series, is_dicom
+from .dicom.volume import read_series, series_at
+from .limits import check_size
 
-ImageSource: TypeAlias = str | os.PathLike[str] | sitk.Image
-
-MAX_VOXELS = 2**30
-MAX_EXTENT_MM = 3000
+ImageSource: TypeAlias = str | os.PathLike[str] | sitk.Image | Series
 
 _FORMATS = {".nii.gz": "NiftiImageIO", ".nii": "NiftiImageIO", ".nrrd": "NrrdImageIO", ".mha": "MetaImageIO"}
+_UNFINISHED = "the file could not be finished, as happens when the disk is full"
 _FORMAT_NAMES = "NIfTI (.nii, .nii.gz), NRRD (.nrrd) or MetaImage (.mha)"
 
 
@@ -31,9 +33,16 @@ def describe(source: ImageSource) -> str:
     return "The image" if isinstance(source, sitk.Image) else str(source)
 
 
-def read_volume(source: ImageSource) -> sitk.Image:
-    """A checked 3-D image with one value a voxel, from a path or an image."""
-    image = source if isinstance(source, sitk.Image) else _read_file(Path(source))
+def read_volume(source: ImageSource, modality: str = "", series: Sequence[str] = ()) -> sitk.Image:
+    """A checked 3-D image with one value a voxel. `modality` and `series` choose among the series of a DICOM folder."""
+    if isinstance(source, sitk.Image):
+        image = source
+    elif isinstance(source, Series):
+        image = read_series(source)
+    elif Path(source).is_dir() or (not volume_suffix(Path(source)) and is_dicom(Path(source))):
+        image = read_series(series_at(Path(source), modality, tuple(series)))
+    else:
+        image = _read_file(Path(source))
     _check_header(describe(source), image)
     if image.GetDimension() > 3:
         image = image[(..., *[0] * (image.GetDimension() - 3))]
@@ -45,9 +54,9 @@ def read_volume(source: ImageSource) -> sitk.Image:
 
 def _read_file(path: Path) -> sitk.Image:
     if not path.is_file():
-        raise UserError(f"{path} is not a file. Check the path.")
+        raise UserError(f"{path} does not exist. Check the path.")
     if not volume_suffix(path):
-        raise UserError(f"{path} is not a volume file. Give {_FORMAT_NAMES}.")
+        raise UserError(f"{path} is not a volume file. Give DICOM, {_FORMAT_NAMES}.")
     reader = sitk.ImageFileReader()
     reader.SetImageIO(_FORMATS[volume_suffix(path)])
     reader.SetFileName(str(path))
@@ -73,11 +82,7 @@ def _check_header(name: str, header: sitk.Image | sitk.ImageFileReader) -> None:
         raise UserError(f"{name} is a 2-D image ({shape}). Give the whole 3-D volume.")
     if max(size[3:], default=1) > 1:
         raise UserError(f"{name} holds several volumes ({shape}). Save the one that you mean as a 3-D image.")
-    if np.prod(size, dtype=float) > MAX_VOXELS:
-        raise UserError(f"{name} has {shape} voxels, past the limit of {MAX_VOXELS:,}. Crop or resample it.")
-    extent = np.multiply(size, header.GetSpacing())[:3].max()
-    if not extent <= MAX_EXTENT_MM:
-        raise UserError(f"{name} is {extent:.0f} mm long, past the limit of {MAX_EXTENT_MM}. Correct its spacing.")
+    check_size(name, size, header.GetSpacing())
 
 
 def _check_nifti_length(path: Path, header: sitk.ImageFileReader) -> None:
@@ -114,7 +119,16 @@ def write_volume(image: sitk.Image, path: str | Path, compress: bool = True) -> 
                 header.ReadImageInformation()
                 _check_nifti_length(temporary, header)
         except (RuntimeError, EOFError, zlib.error) as error:
-            raise OSError("the file could not be finished, as happens when the disk is full") from error
+            raise OSError(_UNFINISHED) from error
+
+
+def write_transform(transform: sitk.Transform, path: Path) -> None:
+    with whole_output(path) as temporary:
+        try:
+            sitk.WriteTransform(transform, str(temporary))
+            sitk.ReadTransform(str(temporary))
+        except RuntimeError as error:
+            raise OSError(_UNFINISHED) from error
 
 
 def read_mask(source: ImageSource) -> sitk.Image:

@@ -9,13 +9,15 @@ import SimpleITK as sitk
 from ..errors import UserError
 from ..geometry import AIR_HU, Grid, field_of_view, in_axial_order, resample, shrink, voxels_of
 from ..parallel import parallel_map
+from .bias import fit_bias
 from .body import find_body, with_margin
-from .recipe import BRIGHT_TISSUE, MAX_VALUE, Recipe
+from .recipe import BRIGHT_TISSUE, MAX_VALUE, NOISE_FLOOR, Recipe
 
 MAX_WORKING_VOXELS = 2**28
 _SAME_SPACING = 0.03
 _MAX_TILT_DEGREES = 20
 _LEAST_COVERED = 0.97
+_INTENSITY_SAMPLES = 60_000
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,9 @@ def working_grid(image: sitk.Image, spacing: Sequence[float]) -> Grid:
 
 def prepare_scan(images: Sequence[sitk.Image], recipe: Recipe) -> PreparedScan:
     first = in_axial_order(images[0])
+    images = [first, *map(in_axial_order, images[1:])]
     grid = working_grid(first, recipe.spacing)
-    scans = [_on_grid(image, grid, 0) for image in (first, *images[1:])]
+    scans = [_on_grid(image, grid, 0) for image in images]
     body = find_body(scans)
     cells = np.argwhere(voxels_of(body))
     if len(cells) < 8:
@@ -69,51 +72,51 @@ def prepare_scan(images: Sequence[sitk.Image], recipe: Recipe) -> PreparedScan:
     return PreparedScan([_normalized(scan, region) for scan in scans], body, region, to_common)
 
 
-def prepare_case(
-    images: Sequence[sitk.Image], target: sitk.Image, mask: sitk.Image | None, recipe: Recipe
-) -> PreparedCase:
-    scan = prepare_scan(images, recipe)
+def add_target(
+    scan: PreparedScan, mr: sitk.Image, target: sitk.Image, mask: sitk.Image | None, recipe: Recipe,
+    transform: sitk.Transform | None = None,
+) -> PreparedCase:  # fmt: skip
+    """`transform` takes the MR's points to the target's. A mask on the target's own grid moves with the target."""
     grid = scan.grid
-    trusted = (voxels_of(scan.region) > 0) & field_of_view(target, grid)
+    trusted = (voxels_of(scan.region) > 0) & field_of_view(mr, grid) & field_of_view(target, grid, transform)
     if mask is not None:
-        trusted &= voxels_of(resample(mask, grid, nearest=True)) > 0
-    if not trusted.any():
-        raise UserError(f"The {recipe.target} and the mask do not overlap the body in the MR. Check the files.")
+        on_mr, on_target = (Grid.of(in_axial_order(mask)).matches(Grid.of(in_axial_order(one))) for one in (mr, target))
+        trusted &= voxels_of(resample(mask, grid, 0, transform if on_target and not on_mr else None, nearest=True)) > 0
     if recipe.target_is_ct:
-        values = _to_int16(_on_grid(target, grid, AIR_HU), 1, AIR_HU)
+        values = grid.image(
+            np.rint(voxels_of(_on_grid(target, grid, AIR_HU, transform)).clip(AIR_HU, MAX_VALUE)).astype(np.int16)
+        )
     else:
-        values = _normalized(_on_grid(target, grid, 0), scan.region)
+        values = _normalized(_on_grid(target, grid, 0, transform), scan.region)
     return PreparedCase(scan, values, grid.image(trusted))
 
 
-def _on_grid(image: sitk.Image, grid: Grid, blank: float) -> sitk.Image:
+def _on_grid(image: sitk.Image, grid: Grid, blank: float, transform: sitk.Transform | None = None) -> sitk.Image:
     voxels = voxels_of(image)
     if voxels.dtype.kind == "f" and not np.isfinite(voxels).all():
         image = Grid.of(image).image(np.nan_to_num(voxels, nan=blank, posinf=blank, neginf=blank))
-    if grid.matches(Grid.of(image)):
+    if transform is None and grid.matches(Grid.of(image)):
         return image
     # Averaging first keeps the noise of much finer voxels from passing through.
-    return resample(shrink(sitk.Cast(in_axial_order(image), sitk.sitkFloat32), grid.spacing), grid, None)
+    return resample(shrink(sitk.Cast(in_axial_order(image), sitk.sitkFloat32), grid.spacing), grid, None, transform)
 
 
 def _normalized(scan: sitk.Image, region: sitk.Image) -> sitk.Image:
-    step = max(1, round((scan.GetNumberOfPixels() / 200_000) ** (1 / 3)))
-    some = (slice(None, None, step),) * 3
-    values = voxels_of(scan)[some][voxels_of(region)[some] > 0]
-    tissue = values[values > 0.1 * np.percentile(values, 99)]
-    if not tissue.size or tissue.max() <= 0:
+    """Without its bias field and background noise, and with bright tissue at BRIGHT_TISSUE."""
+    voxels, inside = voxels_of(scan), voxels_of(region)
+    indices = np.random.default_rng(0).integers(voxels.shape, size=(_INTENSITY_SAMPLES, 3))
+    indices = indices[inside[tuple(indices.T)] > 0]
+    values = voxels[tuple(indices.T)].astype(float)
+    tissue = values > max(0.12 * np.percentile(values, 99), 0) if len(values) else values > 0
+    if np.count_nonzero(tissue) < 50:
         raise UserError("An MR image is empty where the body is. Check that the images show the same patient.")
-    return _to_int16(scan, BRIGHT_TISSUE / float(np.percentile(tissue, 95)), 0)
-
-
-def _to_int16(image: sitk.Image, scale: float, lowest: int) -> sitk.Image:
-    voxels = voxels_of(image)
+    bias = fit_bias(indices[tissue], values[tissue], voxels.shape)
+    scale = BRIGHT_TISSUE / np.percentile(values[tissue] / bias.at(indices[tissue]), 95)
     out = np.empty(voxels.shape, np.int16)
 
     def convert(z: int) -> None:
-        planes = voxels[z : z + 4].astype(np.float32)
-        planes *= np.float32(scale)
-        out[z : z + 4] = np.rint(planes.clip(lowest, MAX_VALUE, out=planes), out=planes)
+        planes = bias.correction(z, z + 4) * np.float32(scale) * voxels[z : z + 4] * inside[z : z + 4]
+        out[z : z + 4] = np.rint(planes.clip(NOISE_FLOOR, MAX_VALUE, out=planes), out=planes)
 
     parallel_map(convert, range(0, len(out), 4))
-    return Grid.of(image).image(out)
+    return Grid.of(scan).image(out)

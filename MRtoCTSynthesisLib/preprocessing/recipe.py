@@ -7,6 +7,8 @@ from ..geometry import AIR_HU
 
 BRIGHT_TISSUE = 1000  # What the 95th percentile of an MR's tissue is scaled to.
 MAX_VALUE = 8000  # Differences of prepared values must fit int16.
+NOISE_FLOOR = 40  # Darker is noise, whether the scanner kept it, zeroed it or made it NaN.
+ALIGNMENTS = ("rigid", "affine", "bspline")
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,8 @@ class Recipe:
     target: str
     spacing: tuple[float, ...]  # millimetres along x, y and z
     common_space: bool = False  # Whether the patients fit one another well enough for coordinates to mean something.
+    alignment: str = "none"  # How each target was aligned to its MR.
+    kvp: float | None = None  # Of the training CTs, if they state one and agree.
 
     @property
     def target_is_ct(self) -> bool:
@@ -25,7 +29,12 @@ class Recipe:
         return AIR_HU if self.target_is_ct else 0
 
     def rows(self) -> list[tuple[str, str]]:
-        return [("Working grid", " x ".join(f"{step:.2f}" for step in self.spacing) + " mm")]
+        return [
+            ("Working grid", " x ".join(f"{step:.2f}" for step in self.spacing) + " mm"),
+            ("Alignment of pairs", "taken as given" if self.alignment == "none" else self.alignment),
+            ("Common space", "found" if self.common_space else "none: too few patients, or too unlike in shape"),
+            ("Tube voltage", f"{self.kvp:g} kVp" if self.kvp else "mixed or not stated"),
+        ]
 
     @staticmethod
     def from_json(entry: dict[str, Any]) -> "Recipe":

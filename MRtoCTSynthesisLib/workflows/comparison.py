@@ -2,26 +2,37 @@
 
 import dataclasses
 from dataclasses import dataclass
+from pathlib import Path
 
+import numpy as np
 import SimpleITK as sitk
 
+from ..errors import UserError
 from ..evaluation.pictures import ct_panel, montage, mr_panel, residual_panel
 from ..evaluation.scores import Scores, score
 from ..evaluation.tissues import misclassification_map, residual_map
 from ..geometry import AIR_HU, Grid, field_of_view, resample, voxels_of
 from ..io.atomic import whole_output
-from ..io.structures import Structure
-from ..io.volumes import ImageSource, read_mask, read_volume
+from ..io.dicom.files import patient_of
+from ..io.dicom.volume import source_header
+from ..io.volumes import ImageSource, describe, read_mask, read_volume
 from ..parallel import parallel_map
-from ..preprocessing.couch import ct_body
+from ..preprocessing.alignment.register import Alignment, check_alignment, register
+from ..preprocessing.couch import ct_body, without_couch
+from ..preprocessing.hounsfield import why_not_hu
+from ..regions import Structure
+
+_OFF_MM = 1.0
 
 
 @dataclass(frozen=True)
 class Evaluation(Scores):
     mask: str
+    alignment: str
+    transform: list[list[float]]  # 4 x 4, from the sCT's points to the CT's (LPS); a B-spline comes on top.
 
     def conditions(self) -> list[tuple[str, str]]:
-        return [("Mask", self.mask)]
+        return [("Mask", self.mask), ("Alignment", self.alignment)]
 
 
 @dataclass(frozen=True)
@@ -32,15 +43,25 @@ class Comparison:
     ct: sitk.Image
     mask: sitk.Image
     mask_used: str
+    alignment: Alignment | None  # None if the user ruled it out.
+
+    @property
+    def moved(self) -> bool:
+        return self.alignment is not None and self.alignment.kind != "none"
 
     def scores(self) -> Evaluation:
-        return Evaluation(**dataclasses.asdict(score(self.sct, self.ct, self.mask)), mask=self.mask_used)
+        matrix = self.alignment.matrix.round(6).tolist() if self.alignment else np.eye(4).tolist()
+        how = "not checked, as asked"
+        if self.alignment is not None:
+            how = f"the CT was moved: {self.alignment.describe()}" if self.moved else "checked; the CT was not moved"
+        scores = dataclasses.asdict(score(self.sct, self.ct, self.mask))
+        return Evaluation(**scores, mask=self.mask_used, alignment=how, transform=matrix)
 
     def scores_in(self, structure: Structure) -> Scores | None:
-        """None if the structure lies outside the mask."""
-        inside = structure.on(Grid.of(self.sct))
-        inside = Grid.of(self.sct).image((voxels_of(inside) > 0) & (voxels_of(self.mask) > 0))
-        return score(self.sct, self.ct, inside) if voxels_of(inside).any() else None
+        """For a structure that lies on the synthetic CT. None if it is outside the mask."""
+        grid = Grid.of(self.sct)
+        inside = (voxels_of(structure.on(grid)) > 0) & (voxels_of(self.mask) > 0)
+        return score(self.sct, self.ct, grid.image(inside)) if inside.any() else None
 
     def residual(self) -> sitk.Image:
         return residual_map(self.sct, self.ct, self.mask)
@@ -48,21 +69,58 @@ class Comparison:
     def misclassification(self) -> sitk.Image:
         return misclassification_map(self.sct, self.ct, self.mask)
 
-    def save_picture(self, path: str, title: str = "", mr: sitk.Image | None = None) -> None:
+    def save_picture(self, path: str | Path, title: str = "", mr: sitk.Image | None = None) -> None:
         panels = [ct_panel("CT", self.ct), ct_panel("Synthetic CT", self.sct), residual_panel(self.residual())]
         with whole_output(path) as temporary:
             montage(title, panels if mr is None else [mr_panel("MR", mr), *panels]).save(temporary, "PNG")
 
 
-def compare(sct: ImageSource, ct: ImageSource, mask: ImageSource | None = None) -> Comparison:
-    synthetic, real = parallel_map(read_volume, (sct, ct))
-    grid = Grid.of(synthetic)
-    region = ct_body(real) if mask is None else read_mask(mask)
-    inside = (voxels_of(resample(region, grid, nearest=True)) > 0) & field_of_view(real, grid)
-    mask_used = "the CT's body, without the couch" if mask is None else "the given mask"
-    return Comparison(synthetic, resample(real, grid, AIR_HU), grid.image(inside), mask_used)
+def compare(sct: ImageSource, ct: ImageSource, mask: ImageSource | None = None, alignment: str = "auto") -> Comparison:
+    """`alignment`: "auto" moves the CT rigidly if it is off, "none" never, and "rigid" or "bspline" always."""
+    synthetic, real = parallel_map(_read_ct, (sct, ct))
+    if len({patient_of(header) for header in map(source_header, (synthetic, real)) if header is not None}) > 1:
+        raise UserError("The CT and the synthetic CT belong to different patients, by their DICOM patient IDs.")
+    grid, fit = Grid.of(synthetic), _align(synthetic, real, alignment)
+    transform = fit and fit.quick_transform(grid)
+    if mask is None:
+        real, mask_used = without_couch(real), "the CT's body, without the couch"
+        region = resample(ct_body(real), grid, 0, transform, nearest=True)
+    else:
+        region, mask_used = read_mask(mask), "the given mask"
+        follows_ct = (
+            transform is not None and Grid.of(region).matches(Grid.of(real)) and not grid.matches(Grid.of(real))
+        )
+        region = resample(region, grid, 0, transform if follows_ct else None, nearest=True)
+        mask_used += "" if transform is None else ", moved with the CT" if follows_ct else ", as it lies on the sCT"
+    inside = grid.image((voxels_of(region) > 0) & field_of_view(real, grid, transform))
+    return Comparison(synthetic, resample(real, grid, AIR_HU, transform), inside, mask_used, fit)
 
 
-def evaluate(sct: ImageSource, ct: ImageSource, mask: ImageSource | None = None) -> Evaluation:
+def evaluate(sct: ImageSource, ct: ImageSource, mask: ImageSource | None = None, alignment: str = "auto") -> Evaluation:
     """Scores inside `mask` or, without one, inside the CT's body."""
-    return compare(sct, ct, mask).scores()
+    return compare(sct, ct, mask, alignment).scores()
+
+
+def _read_ct(source: ImageSource) -> sitk.Image:
+    image = read_volume(source, "CT")
+    if reason := why_not_hu(image):
+        raise UserError(f"{describe(source)} is not a CT in HU: {reason}. Check that it is the right image.")
+    return image
+
+
+def _align(synthetic: sitk.Image, real: sitk.Image, kind: str) -> Alignment | None:
+    if kind == "none":
+        return None
+    if kind == "auto":
+        as_given, apart = check_alignment(synthetic, real)
+        if not as_given.failed and apart < _OFF_MM:
+            return as_given
+    fit = register(synthetic, real, "rigid" if kind == "auto" else kind)
+    if kind == "auto" and fit.shift_mm < _OFF_MM and as_given.score:  # A poor sCT, but in the right place.
+        return as_given
+    if fit.failed:
+        raise UserError(
+            f"The CT could not be aligned to the synthetic CT (score {fit.score:.2f}). Check that both show the same "
+            "patient. If you know that they lie on one another, set the alignment to none."
+        )
+    return fit

@@ -46,7 +46,7 @@ def run_demo(folder: Path, site: str, progress: Progress) -> Evaluation:
     sct = model.predict(unseen.mr, progress=progress.part(0.1))
     write_volume(sct, folder / "unseen" / "sct.nii.gz")
     comparison = compare(sct, unseen.ct, unseen.mask)
-    comparison.save_picture(str(folder / "result.png"), f"An unseen {site} phantom", unseen.mr)
+    comparison.save_picture(folder / "result.png", f"An unseen {site} phantom", unseen.mr)
     return comparison.scores()
 
 

@@ -1,56 +1,59 @@
 """A trained model: saving, loading and predicting."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import SimpleITK as sitk
 
 from ..errors import UserError
-from ..geometry import Grid, resample
+from ..geometry import Grid, resample, voxels_of
 from ..io.model_file import blaming_model, read_arrays, write_model_file
 from ..io.volumes import ImageSource, read_volume
 from ..methods import load_method
 from ..methods.protocol import Synthesizer
 from ..parallel import parallel_map, using_threads
-from ..preprocessing.prepare import prepare_scan
+from ..preprocessing.common_space import POOR_FIT, TEMPLATE_MM, place
+from ..preprocessing.likeness import PROFILE_LENGTH
+from ..preprocessing.prepare import PreparedScan, prepare_scan
 from ..progress import Progress
 from .card import TRAINING_PATIENT, Card, read_card
-
-
-@dataclass(frozen=True)
-class Prediction:
-    image: sitk.Image
-    uncertainty: sitk.Image | None
-    training_patient: bool
-    flags: list[str]  # What the user should know about this image.
+from .export import Prediction, Record
+from .input_checks import distortion_flags, geometry_flags, judge_contrast, objections_to_images, objections_to_inputs
+from .quality import CaseQuality
 
 
 @dataclass(frozen=True)
 class Model:
     card: Card
     synthesizer: Synthesizer
+    profiles: np.ndarray  # Of the training scans' contrast.
+    template: sitk.Image | None  # The common space, if there is one.
+    name: str = "unsaved model"
+    quality: list[CaseQuality] = field(default_factory=list)  # Straight after training only: it names the cases.
 
     def save(self, path: str | Path) -> None:
-        write_model_file(path, self.card.as_json(), self.synthesizer.arrays())
+        arrays = {"profiles": self.profiles} | self.synthesizer.arrays()
+        if self.template is not None:
+            arrays["template"] = voxels_of(self.template)
+        write_model_file(path, self.card.as_json(), arrays)
 
-    def predict(
-        self,
-        *inputs: ImageSource | Sequence[ImageSource],
-        threads: int | None = None,
-        progress: Progress | None = None,
-    ) -> sitk.Image:
-        """The synthetic image, int16, on the grid of the first input. Give one path or image for each contrast."""
-        return self.synthesize(*inputs, threads=threads, progress=progress).image
+    def predict(self, *inputs: ImageSource | Sequence[ImageSource], **options: Any) -> sitk.Image:
+        """The synthetic image, int16, on the grid of the first input. Takes the arguments of `synthesize`."""
+        return self.synthesize(*inputs, **options).image
 
     def synthesize(
         self,
         *inputs: ImageSource | Sequence[ImageSource],
         uncertainty: bool = False,
+        override: bool = False,
+        series: Sequence[str] = (),
         threads: int | None = None,
         progress: Progress | None = None,
     ) -> Prediction:
-        """As `predict`, with all that is known about the result."""
+        """Give one path or image for each contrast. One that is unlike the training data needs `override`."""
         progress, recipe = progress or Progress(), self.card.recipe
         sources = [source for given in inputs for source in (given if isinstance(given, list | tuple) else [given])]
         if len(sources) != len(recipe.inputs):
@@ -60,23 +63,58 @@ class Model:
             )
         with using_threads(threads):
             preparing = progress.part(0.2, "Preparing")
-            images = parallel_map(read_volume, sources)
-            scan = prepare_scan(images, recipe)
-            training_patient = self.card.was_trained_on(images[0])
-            flags = [TRAINING_PATIENT] * training_patient
+            images = parallel_map(lambda source: read_volume(source, "MR", series), sources)
+            scan, flags = self._prepare(images, override)
             for flag in flags:
                 progress.note(flag)
             preparing.finish()
             result = self.synthesizer.predict(scan, uncertainty, progress.part(0.78))
             grid = Grid.of(images[0])
             spread = None if result.uncertainty is None else resample(result.uncertainty, grid, None)
-            prediction = Prediction(resample(result.image, grid, None), spread, training_patient, flags)
+            about = f"{self.name} ({self.card.method}, {self.card.cases} cases, id {self.card.salt[:8]})"
+            record = Record(about, recipe.target_is_ct, recipe.kvp, flags)
+            prediction = Prediction(resample(result.image, grid, None), record, images[0], spread)
         progress.finish()
         return prediction
+
+    def _prepare(self, images: Sequence[sitk.Image], override: bool) -> tuple[PreparedScan, list[str]]:
+        recipe = self.card.recipe
+        objections = objections_to_images(images, recipe.inputs)
+        _refuse(objections, override)
+        scan = prepare_scan(images, recipe)
+        unlike, flags = judge_contrast(scan, recipe.inputs, self.profiles)
+        objections += unlike + objections_to_inputs(scan, recipe.inputs)
+        if self.template is not None:
+            scan, fit = place(scan, self.template)
+            if fit < POOR_FIT and not objections:
+                objections.append(
+                    "The MR does not fit the training patients: another part of the body, or another pose."
+                )
+        _refuse(objections, override)
+        flags += distortion_flags(images) + geometry_flags(images[0], scan, recipe)
+        flags += [TRAINING_PATIENT] * self.card.was_trained_on(images[0])
+        return scan, [f"OVERRIDDEN: {objection}" for objection in objections] + flags
+
+
+def _refuse(objections: Sequence[str], override: bool) -> None:
+    if objections and not override:
+        raise UserError(f"{' '.join(objections)} The result would be wrong. Check the input, or override this check.")
 
 
 def load_model(path: str | Path) -> Model:
     card = read_card(path)
     method, arrays = load_method(card.method), read_arrays(path)
     with blaming_model(path):
-        return Model(card, method.restore(arrays, card.recipe, card.settings))
+        profiles, template = arrays["profiles"].astype(float), None
+        if profiles.shape != (card.cases, len(card.recipe.inputs), PROFILE_LENGTH) or not np.isfinite(profiles).all():
+            raise ValueError("its profiles of the training scans are not valid")
+        if card.recipe.common_space:
+            voxels = arrays["template"].astype(np.float32)
+            if (
+                voxels.ndim != 3
+                or not 2 <= min(voxels.shape) <= max(voxels.shape) < 500
+                or not np.isfinite(voxels).all()
+            ):
+                raise ValueError("its template is not valid")
+            template = Grid.centred(voxels.shape[::-1], [TEMPLATE_MM] * 3).image(voxels)
+        return Model(card, method.restore(arrays, card.recipe, card.settings), profiles, template, Path(path).name)

@@ -3,15 +3,18 @@
 import os
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import __version__
 from ..errors import UserError
-from ..io.cohort import Case, read_cohort
+from ..io.cohort import Case, Cohort, read_cohort
 from ..methods import load_method, make_settings
 from ..parallel import using_threads
+from ..preprocessing.likeness import profile_of
+from ..preprocessing.recipe import ALIGNMENTS
 from ..progress import Progress
 from .card import Card, ErrorEstimate, salted
 from .model import Model
@@ -24,14 +27,20 @@ def train(
     method: str = "forest",
     preset: str = "default",
     aligned: bool = False,
+    alignment: str = "bspline",
     inputs: Sequence[str] = ("mr",),
     target: str = "ct",
+    series: Sequence[str] = (),
+    qc: str | Path | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Model:
-    """Learn `target` from `inputs`. Further keywords change single settings of the preset, as in `trees=30`."""
+    """Learn `target` from `inputs`. Further keywords change single settings of the preset, as in `trees=30`.
+
+    `qc` is a folder for a picture and a score of each case. The same scores are in the model's `quality`.
+    """
     progress = progress or Progress()
     chosen = make_settings(method, preset, settings)
     names = tuple(name.strip() for name in (inputs.split(",") if isinstance(inputs, str) else inputs))
@@ -39,14 +48,18 @@ def train(
         raise UserError(f"The inputs ({', '.join(names)}) and the target ({target}) each need a name of their own.")
     if seed < 0:
         raise UserError(f"The seed must not be negative, as {seed} is.")
-    cases = read_cohort(os.fspath(cohort), names, target) if isinstance(cohort, str | os.PathLike) else list(cohort)
-    if not cases:
+    if alignment not in ALIGNMENTS:
+        raise UserError(f"There is no alignment {alignment!r}. Choose from {', '.join(ALIGNMENTS)}.")
+    if isinstance(cohort, str | os.PathLike):
+        found = read_cohort(os.fspath(cohort), names, target, series)
+    else:
+        found = Cohort(list(cohort))
+    if not (found.cases or found.faults):
         raise UserError("There are no cases to train on.")
     with using_threads(threads):
-        prepared = prepare_cohort(cases, names, target, aligned, progress.part(0.1 if aligned else 0.5, "Preparing"))
-        fit = load_method(method).fit(
-            prepared.cases, prepared.recipe, chosen, seed, progress.part(0.9 if aligned else 0.5)
-        )
+        share, folder = 0.15 if aligned else 0.5, None if qc is None else Path(qc)
+        prepared = prepare_cohort(found, names, target, "none" if aligned else alignment, folder, progress.part(share))
+        fit = load_method(method).fit(prepared.cases, prepared.recipe, chosen, seed, progress.part(1 - share))
     # A salt made of all the images keeps the file reproducible, and nobody who lacks them can foresee it.
     salt = salted(str(seed), "".join(prepared.digests))[:32]
     card = Card(
@@ -62,7 +75,8 @@ def train(
         image_hashes=sorted(salted(salt, digest) for digest in prepared.digests),
     )
     progress.finish()
-    return Model(card, fit.synthesizer)
+    profiles = np.array(sorted(profile_of(case.scan).round(3).tolist() for case in prepared.cases))
+    return Model(card, fit.synthesizer, profiles, prepared.template, quality=prepared.quality)
 
 
 def _estimate(mae: np.ndarray) -> ErrorEstimate:

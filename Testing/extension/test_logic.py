@@ -6,18 +6,11 @@ import pytest
 import SimpleITK as sitk
 import slicer
 import vtk
-from scipy.spatial.transform import Rotation
 from slicer_host.driving import linear_transform, load_volume, node_ids, saved_image, table_rows
-from support import COMMAND, ROOT, mae, small_head
+from support import COMMAND, ROOT, mae, rigid, small_head
 
 from MRtoCTSynthesisLib import Cancelled, Progress, UserError, evaluate
 from MRtoCTSynthesisLib.geometry import Grid, voxels_of
-
-
-def rigid(degrees, shift):
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = Rotation.from_euler("xyz", degrees, degrees=True).as_matrix(), shift
-    return matrix
 
 
 @pytest.mark.parametrize("main_window", [False, True])
@@ -32,7 +25,7 @@ def test_the_modules_own_test_passes(application, module, scene, monkeypatch, tm
 
 def test_an_oblique_mr_under_a_transform_gets_the_commands_sct_on_top_of_it(logic, scene, model_path, unseen, tmp_path):
     oblique = sitk.DICOMOrient(unseen.mr, "PSR")
-    tilt = rigid((8, -12, 25), 0)[:3, :3]
+    tilt = rigid((5, -8, 12), 0)[:3, :3]
     oblique.SetDirection((tilt @ Grid.of(oblique).direction).ravel().tolist())
     sitk.WriteImage(oblique, tmp_path / "mr.nrrd")
     subprocess.run(

@@ -9,20 +9,15 @@ import time
 import pytest
 import SimpleITK as sitk
 from PIL import Image
-from support import COMMAND, ROOT, mae
+from support import COMMAND, ROOT, mae, run
 
-from MRtoCTSynthesisLib.cli.main import main
 from MRtoCTSynthesisLib.io.atomic import SCRATCH_MARKER
-
-
-def run(*arguments):
-    return main([str(argument) for argument in arguments])
 
 
 def test_train_predict_evaluate_and_info(cohort, unseen, unseen_folder, tmp_path, capsys):
     model, sct, spread = tmp_path / "new" / "site.mr2ct", tmp_path / "sct.nii.gz", tmp_path / "spread.nrrd"
     assert run("train", cohort, "-o", model, "--aligned", "--trees", 5, "--samples", 9000, "--no-structured") == 0
-    assert "Estimated error  MAE" in capsys.readouterr().out
+    assert "from trees that never saw the patient" in capsys.readouterr().out
     assert run("info", model, "--json") == 0
     assert {"trees": 5, "structured": False}.items() <= json.loads(capsys.readouterr().out)["settings"].items()
     assert run("predict", model, unseen_folder / "mr.nii.gz", "-o", sct, "--uncertainty", spread) == 0
@@ -92,6 +87,7 @@ def started_worker(cohort, folder):
     (folder / "scratch").mkdir()
     (folder / "scratch" / SCRATCH_MARKER).touch()
     arguments = ["--worker", folder / "scratch", "train", cohort, "-o", folder / "m.mr2ct", "--aligned", "--trees=200"]
+    arguments.append(f"--qc={folder / 'scratch'}")
     worker = subprocess.Popen([*COMMAND, *arguments], cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     while not json.loads(worker.stdout.readline()).get("step", "").startswith("Stage"):
         pass

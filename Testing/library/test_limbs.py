@@ -1,8 +1,9 @@
 """Real patients, from the public data."""
 
 import numpy as np
+import pytest
 
-from MRtoCTSynthesisLib import evaluate
+from MRtoCTSynthesisLib import UserError, evaluate
 
 
 def test_the_default_model_meets_its_accuracy_on_unseen_limbs(limb_model, data):
@@ -13,3 +14,12 @@ def test_the_default_model_meets_its_accuracy_on_unseen_limbs(limb_model, data):
     assert len(scores) == 5
     assert np.mean([one.mae for one in scores]) <= 49
     assert np.mean([one.bone_dice for one in scores]) >= 0.55
+
+
+def test_the_limb_model_refuses_the_fat_suppressed_t2(limb_model, data):
+    with pytest.raises(UserError, match="unlike the training images"):
+        limb_model.predict(data / "dicom" / "oblique_t2")
+
+
+def test_limbs_get_no_common_space_and_all_pass_quality_control(limb_model):
+    assert (limb_model.card.cases, limb_model.card.recipe.common_space) == (16, False)

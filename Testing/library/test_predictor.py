@@ -7,7 +7,7 @@ from MRtoCTSynthesisLib import Progress
 from MRtoCTSynthesisLib.forest.binning import bin_edges, to_bins
 from MRtoCTSynthesisLib.forest.features import View
 from MRtoCTSynthesisLib.forest.grower import Limits
-from MRtoCTSynthesisLib.forest.predictor import predict_volume
+from MRtoCTSynthesisLib.forest.predictor import Merging, predict_volume
 from MRtoCTSynthesisLib.forest.sampling import draw_samples
 from MRtoCTSynthesisLib.forest.stack import Stack
 from MRtoCTSynthesisLib.forest.targets import split_targets
@@ -30,7 +30,7 @@ def trained(kind, patch_size, trees):
     return bank, stack, forest
 
 
-def obvious(bank, stack, forest, patch_size, stride, median):
+def obvious(bank, stack, forest, patch_size, stride, median, agreement):
     centres = np.indices(np.add(SHAPE, stride) - 1)[:, :: stride[0], :: stride[1], :: stride[2]].reshape(3, -1)
     features, _ = draw_samples(bank, stack, np.zeros(SHAPE, np.int16), tuple(centres), patch_size, View())
     at = np.repeat(forest.roots[:, None], len(features), axis=1).astype(int)
@@ -39,11 +39,14 @@ def obvious(bank, stack, forest, patch_size, stride, median):
         at = np.where(inner, nodes["child"] + above, at)
     leaves = ~forest.nodes["child"][at]
     votes, weights = forest.leaves[leaves].astype(float), forest.leaf_sizes[leaves][..., None]
-    merged = np.floor(np.median(votes, axis=0)) if median else np.rint((votes * weights).sum(0) / weights.sum(0))
+    settled = np.abs(votes[:4] - votes[0]).max(axis=(0, 2)) < agreement
+    assert 0.1 < settled.mean() < 0.9 or not agreement
+    votes[4:, settled] = np.nan
+    merged = np.floor(np.nanmedian(votes, axis=0)) if median else np.rint((votes * weights).sum(0) / weights.sum(0))
     offsets = bank.patch_offsets(patch_size, View())[stack.directions(bank, stack.positions(tuple(centres)))]
     places = tuple(np.moveaxis(centres.T[:, None] + offsets + 1, -1, 0))
     averages = []
-    for patches in (merged, np.rint(np.abs(votes - merged).mean(axis=0))):
+    for patches in (merged, np.rint(np.nanmean(np.abs(votes - merged), axis=0))):
         total, count = np.zeros((2, *np.add(SHAPE, 3)))
         np.add.at(total, places, patches[:, : patch_size**3])
         np.add.at(count, places, 1)
@@ -52,21 +55,22 @@ def obvious(bank, stack, forest, patch_size, stride, median):
 
 
 @pytest.mark.parametrize(
-    ("kind", "patch_size", "stride", "median", "trees"),
+    ("kind", "patch_size", "stride", "median", "trees", "agreement"),
     [
-        ("steered", 3, (2, 2, 2), True, 7),
-        ("steered", 3, (1, 2, 2), True, 12),
-        ("steered", 3, (1, 1, 1), False, 3),
-        ("steered", 1, (1, 1, 1), True, 1),
-        ("paper", 3, (1, 1, 1), True, 4),
-        ("paper", 3, (2, 2, 2), False, 2),
+        ("steered", 3, (2, 2, 2), True, 7, 0),
+        ("steered", 1, (1, 1, 1), True, 7, 25),
+        ("steered", 3, (1, 2, 2), True, 12, 0),
+        ("steered", 3, (1, 1, 1), False, 3, 0),
+        ("steered", 1, (1, 1, 1), True, 1, 0),
+        ("paper", 3, (1, 1, 1), True, 4, 0),
+        ("paper", 3, (2, 2, 2), False, 2, 0),
     ],
 )
-def test_prediction_and_spread_match_the_obvious_version(kind, patch_size, stride, median, trees):
+def test_prediction_and_spread_match_the_obvious_version(kind, patch_size, stride, median, trees, agreement):
     bank, stack, forest = trained(kind, patch_size, trees)
-    options = {"patch_size": patch_size, "stride": stride, "median": median, "with_spread": True}
-    got = predict_volume(forest, bank, stack, np.ones(SHAPE, np.uint8), outside=0, progress=Progress(), **options)
-    for volume, expected in zip(got, obvious(bank, stack, forest, patch_size, stride, median), strict=True):
+    merging = Merging(patch_size, stride, median, agreement, with_spread=True)
+    got = predict_volume(forest, bank, stack, np.ones(SHAPE, np.uint8), 0, merging, Progress())
+    for volume, expected in zip(got, obvious(bank, stack, forest, patch_size, stride, median, agreement), strict=True):
         assert np.abs(volume - expected).max() <= 0.501
 
 
@@ -74,6 +78,5 @@ def test_every_voxel_of_a_ragged_region_is_predicted_and_no_other():
     bank, stack, forest = trained("steered", 3, 2)
     constant = Forest(forest.nodes, forest.roots, np.full_like(forest.leaves, 77), forest.leaf_sizes)
     region = (np.random.default_rng(0).random(SHAPE) < 0.03).astype(np.uint8)
-    options = {"patch_size": 3, "stride": (2, 2, 2), "median": True, "with_spread": False}
-    (got,) = predict_volume(constant, bank, stack, region, outside=-1000, progress=Progress(), **options)
+    (got,) = predict_volume(constant, bank, stack, region, -1000, Merging(3, (2, 2, 2), True), Progress())
     assert np.array_equal(got, np.where(region, 77, -1000))

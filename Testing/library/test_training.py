@@ -94,7 +94,10 @@ def test_a_second_contrast_is_used():
 
     cases = [Case(str(seed), inputs(one := small_head(seed)), one.ct, one.mask) for seed in (1, 2, 3)]
     one, both, unseen = train(head_cases(3), **QUICK), train(cases, inputs=["t1", "ute"], **QUICK), small_head(0)
-    errors = [mae(sct, unseen.ct, unseen.mask) for sct in (one.predict(unseen.mr), both.predict(inputs(unseen)))]
+    sinuses = Grid.of(unseen.ct).image(
+        ndimage.binary_fill_holes(voxels_of(unseen.ct) > -700) & (voxels_of(unseen.ct) <= -700)
+    )
+    errors = [mae(sct, unseen.ct, sinuses) for sct in (one.predict(unseen.mr), both.predict(inputs(unseen)))]
     assert errors[1] < 0.9 * errors[0]
     with pytest.raises(UserError, match=r"takes 2 image.*t1, ute"):
         both.predict(unseen.mr)
@@ -156,7 +159,7 @@ def test_progress_rises_to_one_and_can_cancel():
         ({"method": "magic"}, "no method 'magic'"),
         ({"threads": 0}, "threads must be"),
         ({"target": "mr"}, "name of their own"),
-        ({"inputs": "t1"}, "patient1 has no t1 volume"),
+        ({"inputs": "t1"}, "patient1. It has no t1 image"),
     ],
 )
 def test_wrong_options_are_named(cohort, options, message):

@@ -22,7 +22,7 @@ from .synthesis import UNCERTAINTY, record_of
 from .tissues import update_tissues
 from .transfer import absolute, fetch, send_image, send_segments, send_volume
 
-RESIDUAL, MISCLASSIFIED, SCORES = "residual", "misclassified", "scores"
+RESIDUAL, MISCLASSIFIED, SCORES, ALIGNED_CT = "residual", "misclassified", "scores", "aligned CT"
 
 
 @dataclass
@@ -48,6 +48,7 @@ def review(
     segmentation: Node | None,
     line: Node | None,
     model: str | Path | None,
+    alignment: str = "auto",
 ) -> Steps[Review]:
     image, record = image_of(sct), record_of(sct)
     if ct is sct:
@@ -64,11 +65,13 @@ def review(
             if (yield from task.in_thread(card.was_trained_on, image_of(volume))):
                 flags = [TRAINING_PATIENT]
     if ct is not None:
-        files = {name: task.file(f"{name}.nrrd") for name in ("residual", "misclassification")}
+        files = {name: task.file(f"{name}.nrrd") for name in ("residual", "misclassification", "aligned_ct")}
         sct_file = yield from send_image(task, image, "sct", sct.GetName())
         ct_file = yield from send_volume(task, ct, "ct", sct, AIR_HU)
         structures = yield from send_segments(task, segmentation, sct)
-        reply = yield from run_worker(task, ["evaluate", sct_file, ct_file], {**files, "structures": structures})
+        reply = yield from run_worker(
+            task, ["evaluate", sct_file, ct_file], {**files, "structures": structures, "alignment": alignment}
+        )
         maps = {}
         for name, path in files.items():
             maps[name] = yield from fetch(task, path)
@@ -78,10 +81,14 @@ def review(
     result = Review(tissues, find_result(sct, UNCERTAINTY), TRAINING_PATIENT in flags, flags)
     set_window(sct)
     if ct is None:
-        for role in (RESIDUAL, MISCLASSIFIED, SCORES, PROFILE):
+        for role in (RESIDUAL, MISCLASSIFIED, SCORES, PROFILE, ALIGNED_CT):
             remove_result(find_result(sct, role))
         show_side_by_side(sct, [mr, sct, result.uncertainty])
         return result
+    if reply.data["moved"]:  # The user's own CT stays where it is.
+        ct = result_volume(sct, ALIGNED_CT, _("aligned CT"), maps["aligned_ct"])
+    else:
+        remove_result(find_result(sct, ALIGNED_CT))
     set_window(ct)
     result.scores, result.table = reply.data, _score_table(sct, reply, result.trainingPatient)
     result.residual = result_volume(sct, RESIDUAL, _("residual"), maps["residual"])
@@ -97,8 +104,10 @@ def review(
 
 def _score_table(sct: Node, reply: Reply, training_patient: bool) -> Node:
     header, *rows = reply.data["table"]
+    blanks = [""] * (len(header) - 2)
+    conditions = [[_("Mask"), reply.data["mask"], *blanks], [_("Alignment"), reply.data["alignment"], *blanks]]
     header[0] = _("Score (training patient)") if training_patient else _("Score")
-    return result_table(sct, SCORES, _("scores"), header, rows)
+    return result_table(sct, SCORES, _("scores"), header, rows + conditions)
 
 
 def _misclassification(sct: Node, image: object) -> Node:

@@ -10,12 +10,12 @@ from slicer.i18n import tr as _
 from MRtoCTSynthesisLib import UserError
 from MRtoCTSynthesisLib.geometry import AIR_HU
 from MRtoCTSynthesisLib.io.atomic import whole_output
-from MRtoCTSynthesisLib.io.model_file import check_model_output
+from MRtoCTSynthesisLib.io.model_file import check_model_output, qc_folder_of
 from MRtoCTSynthesisLib.workflows.card import Card, read_card
 
 from ..scene.images import Node
 from ..task import Steps, Task
-from ..worker import run_worker
+from ..worker import WorkerRefusal, run_worker
 from .transfer import absolute, send_volume
 
 
@@ -33,10 +33,14 @@ def train(
         folder = absolute(cohort)
     else:
         folder = yield from _send_cases(task, cohort, [*inputs, target])
-    made = task.file("model.mr2ct")
-    yield from run_worker(
-        task, ["train", folder], {"output": made, "inputs": ",".join(inputs), "target": target, **options}
-    )
+    made, qc = task.file("model.mr2ct"), task.file("qc")
+    options |= {"output": made, "qc": qc, "inputs": ",".join(inputs), "target": target}
+    try:
+        yield from run_worker(task, ["train", folder], options)
+    except WorkerRefusal:  # The pictures show why.
+        _keep_pictures(qc, model)
+        raise
+    _keep_pictures(qc, model)
     keep_file(made, model)
     return read_card(model)
 
@@ -45,6 +49,11 @@ def keep_file(made: Path, destination: Path) -> None:
     """The worker writes only in its scratch folder, so killing it leaves nothing anywhere else."""
     with whole_output(destination) as temporary:
         shutil.move(made, temporary)
+
+
+def _keep_pictures(made: Path, model: Path) -> None:
+    for file in made.glob("*.*"):
+        keep_file(file, qc_folder_of(model) / file.name)
 
 
 def _send_cases(task: Task, cases: Sequence[Sequence[Node]], names: Sequence[str]) -> Steps[Path]:

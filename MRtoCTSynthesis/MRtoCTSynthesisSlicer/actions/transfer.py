@@ -2,12 +2,14 @@
 
 import os
 from pathlib import Path
-from urllib.parse import quote
 
 import SimpleITK as sitk
 
+from MRtoCTSynthesisLib.io.dicom.volume import set_source
+from MRtoCTSynthesisLib.io.structures import label_mask
 from MRtoCTSynthesisLib.io.volumes import read_volume, write_volume
 
+from ..scene.dicom import dicom_file_of
 from ..scene.images import Node, image_of, segment_image
 from ..scene.segments import segment_ids
 from ..task import Steps, Task
@@ -26,6 +28,8 @@ def send_image(task: Task, image: sitk.Image, name: str, label: str) -> Steps[Pa
 
 def send_volume(task: Task, volume: Node, name: str, frame: Node | None = None, outside: float = 0) -> Steps[Path]:
     image = image_of(volume, frame, outside)
+    if source := dicom_file_of(volume):
+        set_source(image, source)
     yield
     return (yield from send_image(task, image, name, volume.GetName()))
 
@@ -37,8 +41,7 @@ def send_segments(task: Task, segmentation: Node | None, frame: Node) -> Steps[P
         mask = segment_image(segmentation, segment_id, frame)
         mask = sitk.Image([2, 2, 2], sitk.sitkUInt8) if mask is None else sitk.ConstantPad(mask, [1] * 3, [1] * 3)
         segment = segmentation.GetSegmentation().GetSegment(segment_id)  # type: ignore[union-attr]
-        mask.SetMetaData("structure_name", quote(segment.GetName()))
-        mask.SetMetaData("structure_colour", " ".join(f"{band:.4f}" for band in segment.GetColor()))
+        label_mask(mask, segment.GetName(), segment.GetColor())
         yield from send_image(task, mask, f"segments/{number:05d}", segment.GetName())
     return task.file("segments") if ids else None
 

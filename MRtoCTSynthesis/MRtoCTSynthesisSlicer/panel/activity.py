@@ -34,6 +34,11 @@ class Activity:
     def busy(self) -> bool:
         return self._task is not None
 
+    @property
+    def notes(self) -> list[str]:
+        """What the worker has pointed out in this run."""
+        return self._task.notes if self._task else []
+
     def start(self, action: Callable[[Task], Steps[Any]], on_done: Callable[[Any], str]) -> None:
         """`on_done` gets the action's result, and returns the closing message."""
         self._task, self._on_done = Task(action, Progress(self._advance, self.log)), on_done

@@ -7,6 +7,7 @@ import qt
 from slicer.i18n import tr as _
 
 from .activity import Activity
+from .export import ExportSection
 from .parameters import Parameters
 from .review import ReviewSection
 from .samples import SamplesSection
@@ -24,7 +25,8 @@ class Panel:
         self.train = TrainSection(self)
         self.synthesize = SynthesizeSection(self)
         self.review = ReviewSection(self)
-        self._sections = [self.samples, self.train, self.synthesize, self.review]
+        self.export = ExportSection(self)
+        self._sections = [self.samples, self.train, self.synthesize, self.review, self.export]
 
         notice = qt.QLabel(_("Research software, not a medical device."))
         notice.wordWrap = True

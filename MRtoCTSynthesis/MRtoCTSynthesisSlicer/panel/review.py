@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 from MRtoCTSynthesisLib import UserError
 
 from ..actions.profile import plot_profile
-from ..actions.review import MISCLASSIFIED, RESIDUAL, Review, review
+from ..actions.review import ALIGNED_CT, MISCLASSIFIED, RESIDUAL, Review, review
 from ..actions.synthesis import UNCERTAINTY
 from ..layouts import show_chart, show_in_last_view
 from ..scene.images import Node
@@ -20,11 +20,12 @@ if TYPE_CHECKING:
     from .panel import Panel
 
 _MAPS = (RESIDUAL, MISCLASSIFIED, UNCERTAINTY)
+_ALIGNMENTS = ("auto", "none", "rigid", "bspline")
 
 
 class ReviewSection(Section):
     def __init__(self, panel: "Panel") -> None:
-        super().__init__(panel, "Review", "sct", "ct", "mr", "segmentation", "line", "shownMap")
+        super().__init__(panel, "Review", "sct", "ct", "mr", "segmentation", "line", "shownMap", "alignment")
         self._line_observer = slicer.util.VTKObservationMixin()
         self._reviewed: list[Node | None] = []
         self.ui.reviewButton.connect("clicked()", self._review)
@@ -61,17 +62,19 @@ class ReviewSection(Section):
         nodes = [getattr(self.ui, name).currentNode() for name in ("sct", "ct", "mr", "segmentation", "line")]
         sct, ct, mr, segmentation, line = nodes
         model = self.panel.synthesize.ui.model.currentPath if self.panel.synthesize.card else None
+        alignment = _ALIGNMENTS[self.ui.alignment.currentIndex]
 
         def done(result: Review) -> str:
             lines = list(result.flags)
             if result.scores is not None:
-                lines.insert(0, str(result.scores["summary"]))
+                conditions = _("Mask: {mask}.\nAlignment: {alignment}.").format(**result.scores)
+                lines[:0] = [str(result.scores["summary"]), conditions]
             show_text(self.ui.summary, "\n".join(lines))
             self._reviewed = [sct, ct]
             self._show_map()
             return _("Reviewed.")
 
-        self.panel.activity.start(lambda task: review(task, sct, ct, mr, segmentation, line, model), done)
+        self.panel.activity.start(lambda task: review(task, sct, ct, mr, segmentation, line, model, alignment), done)
 
     def _show_map(self, *_index: object) -> None:
         if (sct := self.ui.sct.currentNode()) is not None and not self.panel.parameters.loading:
@@ -93,4 +96,4 @@ class ReviewSection(Section):
         sct, ct = self._pair
         if sct is not None and not slicer.mrmlScene.IsBatchProcessing():
             with contextlib.suppress(UserError):  # The line is still being placed.
-                show_chart(plot_profile(sct, ct, line))
+                show_chart(plot_profile(sct, ct and (find_result(sct, ALIGNED_CT) or ct), line))

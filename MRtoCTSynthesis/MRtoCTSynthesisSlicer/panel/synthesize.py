@@ -72,10 +72,15 @@ class SynthesizeSection(Section):
             self.ui.output.currentNode(),
             self.ui.uncertainty.checked,
         )
+        # Never saved, and good for one run only: the next patient is checked again.
+        override, self.ui.override.checked = self.ui.override.checked, False
 
         def done(sct: Node) -> str:
             show_everywhere(sct)
             self.panel.review.choose(sct, inputs[0])
+            self.panel.export.choose(sct)
             return "\n".join([_('"{name}" is ready.').format(name=sct.GetName()), *record_of(sct)["flags"]])
 
-        self.panel.activity.start(lambda task: synthesize(task, model, inputs, output, uncertainty), done)
+        self.panel.activity.start(
+            lambda task: synthesize(task, model, inputs, output, uncertainty, override=override), done
+        )

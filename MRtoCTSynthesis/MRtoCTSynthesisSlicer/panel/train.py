@@ -7,7 +7,10 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from MRtoCTSynthesisLib.io.cache import cache_folder, clear_cache
+from MRtoCTSynthesisLib.io.model_file import qc_folder_of
 from MRtoCTSynthesisLib.methods import PRESETS
+from MRtoCTSynthesisLib.preprocessing.recipe import ALIGNMENTS
 from MRtoCTSynthesisLib.workflows.card import Card
 
 from ..actions.training import train
@@ -19,11 +22,24 @@ if TYPE_CHECKING:
     from .panel import Panel
 
 _METHOD = "forest"
+_FOLDER, _SCENE, _TABLE = range(3)
 
 
 class TrainSection(Section):
     def __init__(self, panel: "Panel") -> None:
-        choices = ("source", "cohort", "caseCount", "aligned", "model", "inputs", "target", "seed")
+        choices = (
+            "source",
+            "cohort",
+            "caseCount",
+            "aligned",
+            "model",
+            "inputs",
+            "target",
+            "seed",
+            "table",
+            "alignment",
+            "series",
+        )
         super().__init__(panel, "Train", *choices)
         self.cells: dict[tuple[int, int], Any] = {}
         self._headings: list[Any] = []
@@ -32,19 +48,26 @@ class TrainSection(Section):
         self.settings = SettingsForm(self.ui.advanced.layout(), PRESETS[_METHOD]["default"], self.bind)
         self.ui.preset.connect("currentIndexChanged(int)", self._apply_preset)
         self.ui.trainButton.connect("clicked()", self._train)
+        self.ui.cacheButton.connect("clicked()", clear_cache)
+        self.ui.cacheButton.toolTip = str(cache_folder())
         show_text(self.ui.estimate, "")
 
     @property
     def _from_scene(self) -> bool:
-        return bool(self.ui.source.currentIndex == 1)
+        return bool(self.ui.source.currentIndex == _SCENE)
+
+    @property
+    def _cohort(self) -> Any:
+        return self.ui.table if self.ui.source.currentIndex == _TABLE else self.ui.cohort
 
     @property
     def _names(self) -> list[str]:
         return [name.strip() for name in (*self.ui.inputs.text.split(","), self.ui.target.text)]
 
     def refresh(self) -> None:
-        for widget in (self.ui.cohort, self.ui.cohortLabel):
-            widget.visible = not self._from_scene
+        self.ui.cohort.visible = self.ui.cohortLabel.visible = self.ui.source.currentIndex == _FOLDER
+        self.ui.table.visible = self.ui.tableLabel.visible = self.ui.source.currentIndex == _TABLE
+        self.ui.alignment.enabled = not self.ui.aligned.checked
         for widget in (self.ui.caseCount, self.ui.caseCountLabel, self.ui.cases):
             widget.visible = self._from_scene
         if self._from_scene:
@@ -52,7 +75,7 @@ class TrainSection(Section):
             cases = self._cases()
             needs = {_("a volume in every column of each case"): cases and all(None not in case for case in cases)}
         else:
-            needs = {_("a cohort"): self.ui.cohort.currentPath}
+            needs = {_("a cohort"): self._cohort.currentPath}
         self.offer(self.ui.trainButton, needs | {_("a file to save the model in"): self.ui.model.currentPath})
 
     def _lay_out_cases(self) -> None:
@@ -88,15 +111,19 @@ class TrainSection(Section):
             _("Replace the model file that is already there?")
         ):
             return
-        cohort = self._cases() if self._from_scene else self.ui.cohort.currentPath
+        cohort = self._cases() if self._from_scene else self._cohort.currentPath
         *inputs, target = self._names
         options = {"preset": self.ui.preset.currentText, "aligned": self.ui.aligned.checked, "seed": self.ui.seed.value}
-        options |= self.settings.values()
+        options |= {"alignment": ALIGNMENTS[self.ui.alignment.currentIndex], **self.settings.values()}
+        options["series"] = [text.strip() for text in self.ui.series.text.split(",") if text.strip()]
 
         def done(card: Card) -> str:
             show_text(self.ui.estimate, _("Estimated error: {error}.").format(error=card.estimated_error))
             self.panel.synthesize.ui.model.currentPath = str(model)
-            return _("Trained on {count} cases. The model is chosen under Synthesize.").format(count=card.cases)
+            message = _("Trained on {count} cases. A picture of each is in {folder}, beside the model.")
+            return "\n".join(
+                [message.format(count=card.cases, folder=qc_folder_of(model).name), *self.panel.activity.notes]
+            )
 
         show_text(self.ui.estimate, "")
         self.panel.activity.start(lambda task: train(task, cohort, model, inputs, target, **options), done)

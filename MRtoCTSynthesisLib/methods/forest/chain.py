@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...forest.features import FeatureBank
-from ...forest.predictor import predict_volume
+from ...forest.predictor import Merging, predict_volume
 from ...forest.stack import Stack
 from ...forest.trees import Forest
 from ...geometry import voxels_of
@@ -64,10 +64,10 @@ class Chain:
             stride = [
                 step if width < _THICK_MM else 1 for step, width in zip(stride, self.recipe.spacing[::-1], strict=True)
             ]
-        return predict_volume(
-            forest, self.banks[stage], stack, region, outside=self.recipe.background, patch_size=self.patch_size,
-            stride=stride, median=self.settings.ensemble != "mean", with_spread=with_spread, progress=progress,
-        )  # fmt: skip
+        merging = Merging(
+            self.patch_size, stride, self.settings.ensemble != "mean", self.settings.agreement, with_spread
+        )
+        return predict_volume(forest, self.banks[stage], stack, region, self.recipe.background, merging, progress)
 
     def predict(self, scan: PreparedScan, uncertainty: bool, progress: Progress) -> Synthesis:
         stack, region, last = self.stack(scan), voxels_of(scan.region), len(self.forests) - 1

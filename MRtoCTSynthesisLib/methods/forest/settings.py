@@ -13,7 +13,7 @@ class ForestSettings(Settings):
     )
     stages: int = setting(3, "Forests in the auto-context chain", (1, 8))
     trees: int = setting(24, "Trees in each stage", (1, 200))
-    max_depth: int = setting(24, "Greatest depth of a tree", (1, 64))
+    max_depth: int = setting(19, "Greatest depth of a tree", (1, 64))
     min_leaf: int = setting(10, "Fewest samples in a leaf", (1, 1000))
     min_gain: float = setting(50.0, "Least gain that is worth a split, in HU", (0.0, 10000.0))
     features_tried: int = setting(32, "Features drawn at each split", (1, 4096))
@@ -23,6 +23,8 @@ class ForestSettings(Settings):
     ensemble: str = setting(
         "median-of-medians", "How leaves and trees are combined", ("mean", "median-of-means", "median-of-medians")
     )
+    balanced: bool = setting(True, "Prefer even splits, which make shorter trees")
+    agreement: int = setting(60, "Where the first four trees agree to this many HU, skip the rest; 0: never", (0, 1000))
     every_voxel: bool = setting(False, "Centre a patch on every voxel; otherwise on every second one")
 
 
@@ -40,6 +42,8 @@ PRESETS = {
         samples=192_000,
         components=10,
         ensemble="median-of-means",
+        balanced=False,
+        agreement=0,
         every_voxel=True,
     ),
 }

@@ -17,16 +17,27 @@ from ...geometry import voxels_of
 from ...parallel import parallel_map
 from ...preprocessing.prepare import PreparedCase
 from ...progress import Progress
-from .chain import Chain
+from .banks import Sources
+from .chain import Chain, sources_of
 
 _FOLDS = 2
+_SCORED_PLANES = 5  # Of each case, evenly spread, for the estimate of the error.
 _MEMORY_FOR_STACKS = 4 * 2**30
 
 
-def _varied_views(inputs: int, rng: np.random.Generator) -> list[View]:
+def _varied_views(sources: Sources, rng: np.random.Generator) -> list[View]:
     """The patient mirrored, upside down, smaller and larger, each time a little brighter or darker."""
     shapes = product((False, True), (False, True), (1 / MAX_ZOOM, 1.0, MAX_ZOOM))
-    return [View(*shape, gains=tuple(rng.uniform(0.84, 1.16, inputs))) for shape in shapes]
+    return [
+        # After the inputs come the context, and then x, which a mirror negates.
+        View(
+            mirror,
+            flip,
+            zoom,
+            gains=(*rng.uniform(0.84, 1.16, sources.inputs), 1, *[-1] * (mirror and sources.coordinates)),
+        )
+        for mirror, flip, zoom in shapes
+    ]
 
 
 class Trainer:
@@ -65,7 +76,7 @@ class Trainer:
         self.unseen.append(self._leave_out())
         samples = [np.flatnonzero(~unseen[case_of_sample]).astype(np.uint32) for unseen in self.unseen[-1]]
         min_gain = settings.min_gain**2 * self.chain.patch_size**3
-        limits = Limits(settings.max_depth, settings.min_leaf, settings.features_tried, min_gain)
+        limits = Limits(settings.max_depth, settings.min_leaf, settings.features_tried, min_gain, settings.balanced)
         return train_forest(
             data, samples, limits, settings.ensemble == "median-of-medians", self.rng, progress.part(0.7)
         )
@@ -89,7 +100,9 @@ class Trainer:
         trusted = np.flatnonzero(voxels_of(case.mask))
         count = min(len(trusted), max(1, self.chain.settings.samples // len(self.cases)))
         chosen = rng.choice(trusted, count, replace=False)
-        views = [View()] if bank.guide == ZERO else _varied_views(len(case.scan.inputs), rng)
+        views = (
+            [View()] if bank.guide == ZERO else _varied_views(sources_of(self.chain.recipe, self.chain.settings), rng)
+        )
         target, drawn = voxels_of(case.target), []
         for view, part in zip(views, np.array_split(chosen, len(views)), strict=True):
             voxels = np.unravel_index(np.sort(part), stack.shape)
@@ -104,13 +117,17 @@ class Trainer:
             stack.set_source(len(scan.inputs), context)
         return stack
 
-    def _predict_held_out(self, stage: int, number: int, stack: Stack) -> np.ndarray:
+    def _predict_held_out(self, stage: int, number: int, stack: Stack, only_scores: bool = False) -> np.ndarray:
         case, forest, unseen = self.cases[number], self.chain.forests[stage], self.unseen[stage][:, number]
+        region, trusted = voxels_of(case.scan.region), voxels_of(case.mask) > 0
+        planes = np.flatnonzero(trusted.any(axis=(1, 2)))
+        scored = planes[(2 * np.arange(_SCORED_PLANES) + 1) * len(planes) // (2 * _SCORED_PLANES)]
+        if only_scores:  # Patches from the planes on either side reach the scored ones too.
+            region = region * np.isin(np.arange(len(region)), [scored - 1, scored, scored + 1])[:, None, None]
         trees = forest.only(unseen) if unseen.any() else forest
-        predicted = self.chain.run_stage(stage, trees, stack, voxels_of(case.scan.region), Progress())[0]
-        trusted = voxels_of(case.mask) > 0
-        self.errors[stage, number] = np.abs(predicted[trusted] - voxels_of(case.target)[trusted]).mean()
+        predicted = self.chain.run_stage(stage, trees, stack, region, Progress())[0]
+        self.errors[stage, number] = np.abs(predicted[scored] - voxels_of(case.target)[scored])[trusted[scored]].mean()
         return predicted
 
     def _score_last_stage(self, number: int) -> None:
-        self._predict_held_out(len(self.chain.banks) - 1, number, self._stack(number))
+        self._predict_held_out(len(self.chain.banks) - 1, number, self._stack(number), only_scores=True)

@@ -1,0 +1,1 @@
+"""Aligning one image to another by mutual information."""

@@ -1,0 +1,59 @@
+"""The MR's bias field: the smooth factor whose removal makes the tissues' histogram sharpest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+DEGREE = 2
+_POWERS = np.array([power for power in np.ndindex(*[DEGREE + 1] * 3) if 0 < sum(power) <= DEGREE])
+_WIDTHS = np.repeat([0.15, 0.1, 0.06], 12)  # Of the histogram's window, in log intensity.
+_BIN = 0.01
+_RIDGE = 1e-4
+
+
+@dataclass(frozen=True)
+class BiasField:
+    """A polynomial in log intensity, over indices that are scaled to run from -1 to 1."""
+
+    shape: tuple[int, ...]
+    coefficients: np.ndarray
+    limits: tuple[float, float]  # Its range in the body; beyond it a polynomial runs wild.
+
+    def correction(self, first: int, last: int) -> np.ndarray:
+        """The factors for planes first..last."""
+        z, y, x = (
+            np.linspace(-1, 1, n, dtype=np.float32)[:, None] ** _POWERS[:, axis] for axis, n in enumerate(self.shape)
+        )
+        rows = (z[first:last, None] * y * self.coefficients).astype(np.float32)
+        field = np.einsum("zyk,kx->zyx", rows, x.T.astype(np.float32, order="C"))
+        return np.exp(-field.clip(*self.limits, out=field), out=field)
+
+    def at(self, indices: np.ndarray) -> np.ndarray:
+        return np.exp(_terms(indices, self.shape) @ self.coefficients)
+
+
+def fit_bias(indices: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> BiasField:
+    """From positive `values` of tissue at (n, 3) z, y, x `indices`."""
+    terms, logs = _terms(indices, shape), np.log(values)
+    centred = terms - terms.mean(axis=0)
+    solver = np.linalg.inv(np.einsum("ni,nj->ij", centred, centred) / len(logs) + _RIDGE * np.eye(len(_POWERS)))
+    coefficients = np.zeros(len(_POWERS))
+    for width in _WIDTHS:
+        corrected = logs - np.einsum("ni,i->n", centred, coefficients)
+        bins = ((corrected - corrected.min()) / _BIN).astype(int)
+        counts = np.bincount(bins).astype(float)
+        density, slope = (
+            ndimage.gaussian_filter1d(counts, width / _BIN, order=order, mode="constant") for order in (0, 1)
+        )
+        # Mean shift pulls each value towards its peak, and the field takes the smooth part of that pull.
+        pull = width**2 / _BIN * slope[bins] / density[bins]
+        coefficients -= 1.8 * solver @ np.einsum("ni,n->i", centred, pull) / len(logs)
+    field = terms @ coefficients
+    return BiasField(shape, coefficients, (float(field.min()), float(field.max())))
+
+
+def _terms(indices: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    scaled = 2 * indices / np.maximum(np.subtract(shape, 1), 1) - 1
+    powers = np.stack([scaled**power for power in range(DEGREE + 1)])
+    return np.prod([powers[_POWERS[:, axis], :, axis] for axis in range(3)], axis=0).T.copy()

@@ -1,0 +1,46 @@
+"""What quality control found in each training case, as pictures and a table."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..evaluation.pictures import ct_panel, edges_panel, montage, mr_panel
+from ..io.atomic import whole_output
+from ..io.tables import write_table
+from ..preprocessing.prepare import PreparedCase
+from ..preprocessing.recipe import Recipe
+
+
+@dataclass
+class CaseQuality:
+    name: str
+    left_out: str = ""  # The reason, if it is.
+    remarks: list[str] = field(default_factory=list)
+    score: float | None = None
+    alignment: str = ""
+
+
+def file_name_for(case: str) -> str:
+    """A name from a table or a DICOM header must not lead into another folder, nor collide with another."""
+    safe = re.sub(r"[^\w .-]|^\.", "_", case)[:100]
+    return safe if safe == case else f"{safe}-{hashlib.sha256(case.encode()).hexdigest()[:6]}"
+
+
+def write_picture(folder: Path, quality: CaseQuality, case: PreparedCase, recipe: Recipe) -> None:
+    mr = mr_panel("MR, prepared", case.scan.inputs[0])
+    target = (ct_panel if recipe.target_is_ct else mr_panel)(f"{recipe.target.upper()}, aligned", case.target)
+    panels = [mr, target, edges_panel(f"{recipe.target.upper()} edges on the MR", mr, target)]
+    title = f"{quality.name}: {'LEFT OUT. ' * bool(quality.left_out)}Alignment: {quality.alignment}"
+    with whole_output(folder / f"{file_name_for(quality.name)}.png") as temporary:
+        montage(title, panels).save(temporary, compress_level=1)
+
+
+def write_summary(folder: Path, cases: Sequence[CaseQuality]) -> None:
+    rows = [
+        (one.name, "no" if one.left_out else "yes", "" if one.score is None else f"{one.score:.3f}", one.alignment,
+         " ".join([one.left_out, *one.remarks]).strip())
+        for one in cases
+    ]  # fmt: skip
+    write_table(folder / "quality.csv", [("case", "used", "score", "alignment", "remarks"), *rows])

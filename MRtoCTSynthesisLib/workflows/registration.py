@@ -1,0 +1,29 @@
+"""Aligning one image to another, for the user."""
+
+from dataclasses import dataclass
+
+import SimpleITK as sitk
+
+from ..errors import UserError
+from ..geometry import AIR_HU, Grid, resample
+from ..io.volumes import ImageSource, read_volume
+from ..preprocessing.alignment.register import Alignment, register
+from ..preprocessing.couch import without_couch
+from ..preprocessing.hounsfield import looks_like_ct
+
+
+@dataclass(frozen=True)
+class Registration:
+    image: sitk.Image  # The moving image on the fixed one's grid.
+    alignment: Alignment
+
+
+def align(fixed: ImageSource, moving: ImageSource, kind: str = "bspline") -> Registration:
+    target, source = read_volume(fixed, "MR"), read_volume(moving, "CT")
+    is_ct, grid = looks_like_ct(source), Grid.of(target)
+    alignment = register(target, without_couch(source) if is_ct else source, kind)
+    if alignment.failed:
+        raise UserError(
+            f"The images could not be aligned (score {alignment.score:.2f}). Do both show the same patient?"
+        )
+    return Registration(resample(source, grid, AIR_HU * is_ct, alignment.quick_transform(grid)), alignment)

@@ -1,0 +1,118 @@
+import shutil
+import subprocess
+
+import numpy as np
+import pydicom
+import pytest
+import SimpleITK as sitk
+from dicom_files import write_series
+from support import mae, moved, rigid, run
+
+from MRtoCTSynthesisLib import NewPatient, UserError, read_structures
+from MRtoCTSynthesisLib.contours import fill, trace
+from MRtoCTSynthesisLib.geometry import Grid, resample, voxels_of
+from MRtoCTSynthesisLib.regions import MaskStructure
+
+PATIENT = NewPatient("山田^太郎", "0042", "hfs")
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+@pytest.fixture(scope="module")
+def exported(model, unseen, tmp_path_factory):
+    """From an oblique, sagittal DICOM MR, with a hollow structure."""
+    folder, turn = tmp_path_factory.mktemp("export"), rigid((6, -4, 9), (10, 20, 30))
+    mr = moved(sitk.DICOMOrient(unseen.mr, "PIR"), turn)
+    prediction = model.synthesize(write_series(folder / "mr", mr, ImageType=["ORIGINAL", "PRIMARY", "M", "ND"]))
+    shell = MaskStructure(
+        "Hirn ä", moved(unseen.structures["Brain"] & ~unseen.structures["Lesion"] & 1, turn), (0, 1, 0)
+    )
+    prediction.export_dicom(folder / "ct", structures=[shell])
+    return folder / "ct", prediction, shell
+
+
+def test_the_series_is_axial_and_belongs_to_the_mr(exported):
+    slices = [pydicom.dcmread(path) for path in sorted(exported[0].glob("CT*"))]
+    first = slices[0]
+    assert (first.PatientName, first.PatientID, first.PatientPosition, first.StudyID) == (
+        "Müller^Zoë",
+        "P1",
+        "FFS",
+        "17",
+    )
+    assert (first.StudyInstanceUID, first.FrameOfReferenceUID) == ("1.2.3.4", "1.2.3.5")
+    assert (first.ImageOrientationPatient, first.ImageType[0]) == ([1, 0, 0, 0, 1, 0], "DERIVED")
+    assert len({one.SOPInstanceUID for one in slices}) == len(slices)
+    assert all(
+        first.get(tag) for tag in ("SeriesNumber", "AcquisitionNumber", "KVP", "RescaleIntercept", "RescaleSlope")
+    )
+    assert all(tag in first for tag in ("PositionReferenceIndicator", "ReferringPhysicianName"))
+    assert "forest, 4 cases" in first.DerivationDescription
+    assert "not distortion-corrected" in first.ImageComments
+
+
+@needs("dciodvfy")
+def test_dciodvfy_finds_no_error(exported, model, unseen, tmp_path):
+    model.synthesize(unseen.mr).export_dicom(tmp_path, PATIENT)
+    for path in (exported[0] / "CT0007.dcm", exported[0] / "RS.dcm", tmp_path / "CT0001.dcm"):
+        report = subprocess.run(["dciodvfy", path], capture_output=True, text=True).stderr
+        assert "CTImage" in report or "RTStructureSet" in report
+        assert not [line for line in report.splitlines() if "Error" in line]
+
+
+@needs("plastimatch")
+def test_plastimatch_reads_the_same_hu_and_structure_in_the_same_places(exported, tmp_path):
+    folder, prediction, shell = exported
+    outputs = ["--output-img", tmp_path / "ct.mha", "--output-prefix", tmp_path / "masks", "--xor-contours"]
+    subprocess.run(["plastimatch", "convert", "--input", folder, *outputs], check=True, capture_output=True)
+    read = sitk.ReadImage(tmp_path / "ct.mha")
+    assert np.abs(voxels_of(read) - voxels_of(resample(prediction.image, Grid.of(read), -1000))).max() <= 1
+    assert voxels_of(read).max() > 900
+    assert mae(sitk.ReadImage(next((tmp_path / "masks").iterdir())), shell.on(Grid.of(read))) < 1e-4
+
+
+def test_the_structure_reads_back_with_its_name_and_its_hole(exported):
+    (structure,) = read_structures(exported[0])
+    grid = Grid.of(sitk.ReadImage(sorted(exported[0].glob("CT*"))))
+    assert (structure.name, structure.colour, structure.frame_of_reference) == ("Hirn ä", (0, 1, 0), "1.2.3.5")
+    assert mae(structure.on(grid), exported[2].on(grid)) == 0
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_filling_the_outlines_of_any_mask_gives_it_back(seed):
+    mask = np.random.default_rng(seed).random((17, 23)) < 0.1 + 0.08 * seed
+    assert np.array_equal(fill(trace(mask), mask.shape), mask)
+
+
+def test_without_dicom_the_user_names_the_patient(model_path, model, unseen, unseen_folder, tmp_path, capsys):
+    command = ["predict", model_path, unseen_folder / "mr.nii.gz", "--dicom", "-o", tmp_path / "ct"]
+    assert run(*command) == 2
+    assert "needs a new patient" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+    named = [*command, "--patient-name", PATIENT.name, "--patient-id", PATIENT.id, "--patient-position", "HFS"]
+    assert run(*named) == 0
+    assert "new frame of reference" in capsys.readouterr().out
+    first = pydicom.dcmread(tmp_path / "ct" / "CT0001.dcm")
+    assert (first.PatientName, first.PatientID) == (PATIENT.name, "0042")
+    assert "head.mr2ct" in first.DerivationDescription
+    assert mae(sitk.ReadImage(sorted((tmp_path / "ct").iterdir())), model.predict(unseen.mr)) == 0
+    assert run(*named) == 2
+    assert "already holds" in capsys.readouterr().err
+
+
+def test_an_override_is_written_into_the_export(model, unseen, tmp_path):
+    model.synthesize(unseen.ct + 1024, override=True).export_dicom(tmp_path, PATIENT)
+    assert "OVERRIDDEN: The mr image is unlike" in pydicom.dcmread(tmp_path / "CT0001.dcm").DerivationDescription
+
+
+def test_what_would_go_to_the_wrong_patient_or_place_is_refused(exported, tmp_path):
+    prediction, shell = exported[1:]
+    with pytest.raises(UserError, match="belongs to the same patient"):
+        prediction.export_dicom(tmp_path, PATIENT)
+    with pytest.raises(UserError, match="another frame of reference"):
+        prediction.export_dicom(tmp_path, structures=[MaskStructure("x", shell.mask, None, "9.9")])
+    shifted = type(prediction)(moved(prediction.image, rigid((0, 0, 0), 2)), prediction.record, prediction.source)
+    with pytest.raises(UserError, match="does not lie where its DICOM MR does"):
+        shifted.export_dicom(tmp_path)
