@@ -76,6 +76,8 @@ with tempfile.TemporaryDirectory() as home:
     print(run(panel, panel.synthesize.ui.applyButton), flush=True)
     grab_panel(widget, panel.synthesize, "synthesize")
     print(run(panel, panel.review.ui.reviewButton), flush=True)
+    slicer.mrmlScene.StartState(slicer.mrmlScene.BatchProcessState)
+    slicer.mrmlScene.EndState(slicer.mrmlScene.BatchProcessState)
     grab_panel(widget, panel.review, "review")
     views = [render_view(f"MRtoCT{number}") for number in (1, 2, 3, 4)]
     Image.fromarray(np.vstack([np.hstack(views[:2]), np.hstack(views[2:])])).save(FOLDER / "views.png")

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from ..geometry import Grid, field_of_view, in_axial_order, voxels_of
 from ..io.cohort import modality_of
 from ..io.dicom.files import patient_of
-from ..io.dicom.volume import source_header
+from ..io.dicom.volume import UNEVEN_KEY, source_header
 from ..preprocessing.alignment.register import check_alignment
 from ..preprocessing.hounsfield import looks_like_ct
 from ..preprocessing.likeness import profile_of, unlikeness
@@ -58,10 +58,13 @@ def judge_contrast(scan: PreparedScan, names: Sequence[str], training: np.ndarra
     return objections, flags
 
 
-def distortion_flags(images: Sequence[sitk.Image]) -> list[str]:
-    headers = (source_header(image) for image in images)
-    uncorrected = any(header is not None and "ND" in header.get("ImageType", ()) for header in headers)
-    return ["The MR is marked as not distortion-corrected, so its outline may be millimetres off."] * uncorrected
+def dicom_flags(images: Sequence[sitk.Image]) -> list[str]:
+    flags = []
+    if any(header is not None and "ND" in header.get("ImageType", ()) for header in map(source_header, images)):
+        flags.append("The MR is marked as not distortion-corrected, so its outline may be millimetres off.")
+    if any(image.HasMetaDataKey(UNEVEN_KEY) for image in images):
+        flags.append("Slices are unevenly spaced or missing, and were interpolated.")
+    return flags
 
 
 def geometry_flags(image: sitk.Image, scan: PreparedScan, recipe: Recipe) -> list[str]:

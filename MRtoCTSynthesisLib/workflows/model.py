@@ -21,7 +21,7 @@ from ..preprocessing.prepare import PreparedScan, prepare_scan
 from ..progress import Progress
 from .card import TRAINING_PATIENT, Card, read_card
 from .export import Prediction, Record
-from .input_checks import distortion_flags, geometry_flags, judge_contrast, objections_to_images, objections_to_inputs
+from .input_checks import dicom_flags, geometry_flags, judge_contrast, objections_to_images, objections_to_inputs
 from .quality import CaseQuality
 
 
@@ -91,7 +91,7 @@ class Model:
                     "The MR does not fit the training patients: another part of the body, or another pose."
                 )
         _refuse(objections, override)
-        flags += distortion_flags(images) + geometry_flags(images[0], scan, recipe)
+        flags += dicom_flags(images) + geometry_flags(images[0], scan, recipe)
         flags += [TRAINING_PATIENT] * self.card.was_trained_on(images[0])
         return scan, [f"OVERRIDDEN: {objection}" for objection in objections] + flags
 

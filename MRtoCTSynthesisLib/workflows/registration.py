@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import SimpleITK as sitk
 
 from ..errors import UserError
@@ -10,6 +11,8 @@ from ..io.volumes import ImageSource, read_volume
 from ..preprocessing.alignment.register import Alignment, register
 from ..preprocessing.couch import without_couch
 from ..preprocessing.hounsfield import looks_like_ct
+
+_REPEATED_MM = 6.0
 
 
 @dataclass(frozen=True)
@@ -26,4 +29,7 @@ def align(fixed: ImageSource, moving: ImageSource, kind: str = "bspline") -> Reg
         raise UserError(
             f"The images could not be aligned (score {alignment.score:.2f}). Do both show the same patient?"
         )
-    return Registration(resample(source, grid, AIR_HU * is_ct, alignment.quick_transform(grid)), alignment)
+    # A cut face is not skin, so a fit that ends just past it must not turn the last slice into air.
+    margin = np.ceil(_REPEATED_MM / Grid.of(source).spacing).astype(int).tolist()
+    extended = sitk.ZeroFluxNeumannPad(source, margin, margin)
+    return Registration(resample(extended, grid, AIR_HU * is_ct, alignment.quick_transform(grid)), alignment)

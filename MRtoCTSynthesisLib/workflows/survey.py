@@ -12,7 +12,7 @@ from ..io.dicom.volume import source_header
 from ..io.volumes import read_mask, read_volume
 from ..preprocessing.hounsfield import has_metal, why_not_hu
 from .card import image_digest
-from .input_checks import distortion_flags, objections_to_images
+from .input_checks import dicom_flags, objections_to_images
 
 
 @dataclass
@@ -40,7 +40,7 @@ def survey_case(case: Case, names: Sequence[str]) -> Survey:
         images, _ = read_case(case, names)
     except UserError as error:
         return Survey(case, error=str(error))
-    survey = Survey(case, left_out=" ".join(objections_to_images(images, names)), remarks=distortion_flags(images))
+    survey = Survey(case, left_out=" ".join(objections_to_images(images, names)), remarks=dicom_flags(images))
     survey.spacing, survey.digests = in_axial_order(images[0]).GetSpacing(), [image_digest(image) for image in images]
     if modality_of(names[-1]) == "CT":
         if reason := why_not_hu(images[-1]):

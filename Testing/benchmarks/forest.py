@@ -101,10 +101,12 @@ def scaling(path):
     sitk.WriteImage(
         image := sitk.MirrorPad(limb, [0, 0, 0], np.subtract((512, 512, 200), limb.GetSize()).tolist()), big
     )
-    command = mr2ct("predict", path, big, "-o", path.with_name("sct.nii"))
+    command = mr2ct("predict", path, big, "-o", path.with_name("sct.nii"), "--override")
     report("Predicting 512 x 512 x 200 by the command", f"{command.wall:.1f} s, {command.peak_gb:.2f} GB")
     for name, images in (("512 x 512 x 200", [image]), ("the test cases", [mr for mr, _, _ in TEST])):
-        one, two = (timed(lambda n=n, i=images: [model.predict(mr, threads=n) for mr in i], 2)[2] for n in (1, 2))
+        one, two = (
+            timed(lambda n=n, i=images: [model.predict(mr, threads=n, override=True) for mr in i], 2)[2] for n in (1, 2)
+        )
         report(f"Predicting {name} on 1 and 2 threads", f"{one:.1f} and {two:.1f} s: {one / two:.2f} times")
 
 

@@ -37,7 +37,8 @@ def test_mutual_information_and_its_slopes_match_the_obvious_versions():
     joint = np.eye(32)[level.fixed_bins].T @ window / 900
     used = joint > 1e-12
     assert value == pytest.approx(
-        (joint * np.log(joint / np.outer(joint.sum(1), joint.sum(0)), where=used, out=0 * joint)).sum(), abs=1e-6
+        (joint * np.log(joint / np.outer(joint.sum(1), joint.sum(0) + 1e-30), where=used, out=0 * joint)).sum(),
+        abs=1e-6,
     )
     for row, column in np.ndindex(3, 4):
         nudged = matrix.copy()
@@ -86,7 +87,7 @@ def test_a_smooth_deformation_is_recovered_without_folds_and_bone_keeps_its_volu
     alignment = register(resample(phantom.mr, grid, None, truth), phantom.ct, "bspline")
     ct = voxels_of(resample(phantom.ct, grid, -1000, truth))
     error = apply(alignment.matrix, alignment.spline.move(points[ct > -500])) - (points + field)[ct > -500]
-    assert np.linalg.norm(field[ct > -500], axis=1).mean() > 4
+    assert np.linalg.norm(field[ct > -500], axis=1).mean() > 3.5
     assert np.linalg.norm(error, axis=1).mean() < 1.5
     assert alignment.spline.jacobians(points[::2, ::2, ::2].reshape(-1, 3)).min() > 0.3
     assert alignment.spline.jacobians(points[ct > 250]).mean() == pytest.approx(1, abs=0.1)

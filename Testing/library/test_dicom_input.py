@@ -1,7 +1,9 @@
+import shutil
+import subprocess
+
 import numpy as np
 import pydicom
 import pytest
-import SimpleITK as sitk
 from dicom_files import write_series, write_slice
 from pydicom import uid
 from support import mae, moved, points_of, rigid
@@ -23,14 +25,10 @@ def test_an_oblique_nested_series_without_extensions_comes_back_as_it_was(image,
         tmp_path / "a" / "b", image, Modality="CT", syntax=syntax if isinstance(syntax, uid.UID) else None
     )
     if syntax == "lossless JPEG":
+        if not shutil.which("dcmcjpeg"):
+            pytest.skip("DCMTK is not installed")
         for path in list(folder.iterdir()):
-            writer = sitk.ImageFileWriter()
-            writer.KeepOriginalImageUIDOn()
-            writer.SetCompressor("JPEG")
-            writer.UseCompressionOn()
-            writer.SetFileName(f"{path}.dcm")
-            writer.Execute(sitk.ReadImage(path, imageIO="GDCMImageIO"))
-            path.unlink()
+            subprocess.run(["dcmcjpeg", path, path], check=True)
         assert pydicom.dcmread(next(folder.iterdir())).file_meta.TransferSyntaxUID == uid.JPEGLosslessSV1
     (folder / "notes.txt").write_text("not DICOM")
     for source in (tmp_path, next(folder.glob("IM*"))):

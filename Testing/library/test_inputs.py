@@ -50,11 +50,13 @@ def test_a_bias_field_of_30_percent_costs_little(subject, seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_an_oblique_grid_costs_little(subject, seed):
-    model, mr, ct, mask = subject
+def test_an_oblique_grid_costs_little(limb_model, data, seed):
+    # Not the phantom: its skull is two voxels thick, and the test's own resampling would smear it.
+    case, model = data / "limbs" / "test" / "STS_010", limb_model
+    mr, ct, mask = (sitk.ReadImage(case / f"{name}.nii.gz") for name in ("mr", "ct", "mask"))
     grid, tilt = Grid.of(mr), rigid(np.random.default_rng(seed).uniform(-1, 1, 3) * 10 * (1 + seed))[:3, :3]
     # Fine enough that storing the scan, and reading its sCT back, do not blur it themselves.
-    oblique = resample(mr, grid.covering([max(grid.spacing.min() / 3, 0.98)] * 3, tilt))
+    oblique = resample(mr, grid.covering([grid.spacing.min()] * 3, tilt))
     sct = resample(model.predict(oblique), grid, None)
     assert mae(sct, ct, mask) < 1.1 * mae(model.predict(mr), ct, mask)
 

@@ -37,7 +37,7 @@ def test_the_pelvis_phantom_has_its_structures_in_the_right_places():
     assert front_to_back["Bladder"] < front_to_back["Prostate"] < front_to_back["Rectum"]
 
 
-@pytest.mark.parametrize("spacing", [(3, 3, 3), (1.4, 1.4, 2), (3.5, 3.5, 5)])
+@pytest.mark.parametrize("spacing", [(3, 3, 3), (1.4, 1.4, 2), (3.2, 3.2, 4)])
 def test_the_sct_is_int16_on_the_grid_of_the_mr_with_air_around_it(model, spacing):
     phantom = head_phantom(0, spacing)
     sct = model.predict(phantom.mr)

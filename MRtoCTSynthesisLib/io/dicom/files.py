@@ -103,7 +103,9 @@ def find_series(folder: Path, nested: bool = True) -> list[Series]:
     for path in dicom_files(folder, nested):
         with blaming(path), path.open("rb") as file:
             header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
-            kind = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
+            if header.preamble is not None and not header:
+                raise EOFError("its header ends early")
+            kind = header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
             if kind is None or not any(name in kind.name for name in ("CT Image", "MR Image")):
                 continue
             header.filename = str(path)

@@ -17,7 +17,7 @@ from ...parallel import parallel_map
 from ..limits import check_size
 from .files import Series, blaming, choose_series, find_series, read_header
 
-SOURCE_KEY = "mr2ct_dicom_file"
+SOURCE_KEY, UNEVEN_KEY = "mr2ct_dicom_file", "mr2ct_uneven_slices"
 _TOLERANCE_MM = 0.05
 _WIDEST_GAP_MM = 12.0
 
@@ -59,10 +59,13 @@ def read_series(series: Series) -> sitk.Image:
         frames, positions, grid = _arrange(series)
         planes = _read_planes(frames)
     offsets = grid.indices(positions)
-    if np.abs((offsets - [[0, 0, z] for z in range(len(frames))]) * grid.spacing).max() > _TOLERANCE_MM:
+    strays = np.abs(offsets - [[0, 0, z] for z in range(len(frames))]).max(axis=0) * grid.spacing > _TOLERANCE_MM
+    if strays.any():
         planes, grid = _regular(series, planes, offsets, grid)
     image = grid.image(planes)
     set_source(image, series.path)
+    if strays[2]:
+        image.SetMetaData(UNEVEN_KEY, "yes")
     return image
 
 

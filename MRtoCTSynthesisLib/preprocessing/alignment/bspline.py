@@ -5,18 +5,18 @@ from itertools import combinations_with_replacement, product
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import optimize
+from scipy import ndimage, optimize
 
 from ...geometry import Grid, apply
-from .levels import Level, Pair
+from .levels import FINEST_MM, Level, Pair
 from .similarity import spline_move
 
 _LATTICE_MM = 20.0
 _MOST_CELLS = 24  # Along one axis.
-_LEVELS = ((4.0, 40_000, 80, 4.0), (2.0, 120_000, 100, 1.0))  # millimetres, samples, iterations, stiffness
-_BENDING = 150.0
-_BONE_STRAIN = 1.0
-_LEAST_JACOBIAN = 0.3
+_LEVELS = ((4.0, 40_000, 80, 4.0), (FINEST_MM, 120_000, 100, 1.0))  # millimetres, samples, iterations, stiffness
+_BENDING = 300.0
+_BONE_STRAIN = 12.0
+_LEAST_JACOBIAN = 0.2
 
 
 @dataclass(frozen=True)
@@ -73,19 +73,24 @@ def _fit(
     rigidity = _BONE_STRAIN * np.minimum(10 * bone_share, 1) / cells
     moved = np.empty_like(level.points)
 
+    def broad(values: np.ndarray) -> np.ndarray:
+        """A symmetric change of variables in which wide moves are cheap. Node by node they would take many steps."""
+        nodes = values.reshape(start.coefficients.shape)
+        return nodes + 8 * ndimage.gaussian_filter(nodes, (1.2, 1.2, 1.2, 0), mode="constant")
+
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        coefficients, by_index = flat.reshape(start.coefficients.shape), np.zeros_like(start.coefficients)
+        coefficients, by_index = start.coefficients + broad(flat), np.zeros_like(start.coefficients)
         spline_move(level.points, places, coefficients, moved, False)
         information, _, by_point = level.information(matrix, moved)
         spline_move(level.points, places, by_index, by_point, True)
         slope = -np.einsum("...i,ij->...j", by_index, index_per_mm)
         energy = _bending(coefficients, lattice.spacing, stiffness * _BENDING / cells, slope)
         energy += _strain(coefficients, lattice.spacing, rigidity, slope)
-        return cells * (energy - information), cells * slope.ravel()
+        return cells * (energy - information), cells * broad(slope).ravel()
 
     options = {"maxiter": iterations, "maxfun": 2 * iterations, "ftol": 1e-7}
-    fitted = optimize.minimize(cost, start.coefficients.ravel(), jac=True, method="L-BFGS-B", options=options).x
-    return Spline(lattice, fitted.reshape(start.coefficients.shape))
+    fitted = optimize.minimize(cost, np.zeros(start.coefficients.size), jac=True, method="L-BFGS-B", options=options).x
+    return Spline(lattice, start.coefficients + broad(fitted))
 
 
 def _undo_difference(values: np.ndarray, axis: int) -> np.ndarray:

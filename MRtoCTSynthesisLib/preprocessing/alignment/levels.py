@@ -12,10 +12,11 @@ from ..couch import coarse_ct_body
 from ..hounsfield import looks_like_ct
 from .similarity import BINS, mutual_information
 
-FINEST_MM = 2.0
+FINEST_MM = 1.0
+_MOST_VOXELS = 2e7
 # Most bins go to fat and muscle, where an MR has its detail.
-_CT_BINS = ((-1000, -200, 150, 400, 1200), (0, 7, 22, 27, BINS - 1))
-_BONE_BIN = 24
+_CT_BINS = ((-400, -150, 100, 300, 1000), (0, 7, 22, 27, BINS - 1))
+_BONE_BIN = 26
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ class Pair:
 
 
 def _finest(image: sitk.Image) -> sitk.Image:
-    image = shrink(in_axial_order(image), np.minimum(FINEST_MM, Grid.of(in_axial_order(image)).extent / 4))
+    image = in_axial_order(image)
+    spacing = FINEST_MM if image.GetNumberOfPixels() < _MOST_VOXELS else 2 * FINEST_MM
+    image = shrink(image, np.minimum(spacing, Grid.of(image).extent / 4))
     voxels = voxels_of(image).astype(np.float32)
     finite = np.isfinite(voxels)
     return Grid.of(image).image(
@@ -96,14 +99,18 @@ def _in_bins(image: sitk.Image) -> sitk.Image:
 
 def _sample_body(fixed: sitk.Image, count: int = 120_000) -> np.ndarray:
     """Points in the body and the air just around it, off the voxels' lattice, in random order."""
-    is_ct = looks_like_ct(fixed)
+    is_ct, coarse = looks_like_ct(fixed), voxels_of(shrink(fixed, CELL_MM))
     body = coarse_ct_body(fixed) if is_ct else find_body([fixed])
     near = ndimage.maximum_filter(
         voxels_of(body), 2 * np.ceil(CELL_MM * 1.5 / np.array(body.GetSpacing()[::-1])).astype(int) + 1
     )
     if not is_ct:  # Exact zeros are padding, and their edge is not the skin.
-        near &= voxels_of(shrink(fixed, CELL_MM)) != 0
+        near &= coarse != 0
     cells, rng = np.argwhere(near)[:, ::-1], np.random.default_rng(0)
     if not len(cells):
         return np.empty((0, 3))
-    return Grid.of(body).points(cells[rng.integers(len(cells), size=count)] + rng.uniform(-0.5, 0.5, (count, 3)))
+    # Edges say where things are; the inside of a muscle does not.
+    contrast = ndimage.morphological_gradient(coarse, 3)[near > 0].astype(float)
+    weights = 0.3 + np.minimum(contrast / max(np.percentile(contrast, 80), 1e-20), 1)
+    chosen = cells[rng.choice(len(cells), count, p=weights / weights.sum())]
+    return Grid.of(body).points(chosen + rng.uniform(-0.5, 0.5, (count, 3)))

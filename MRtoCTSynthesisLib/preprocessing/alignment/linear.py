@@ -5,10 +5,10 @@ from scipy import ndimage, optimize
 from scipy.spatial.transform import Rotation
 
 from ...parallel import parallel_map
-from .levels import Level, Pair
+from .levels import FINEST_MM, Level, Pair
 from .similarity import information_of_shifts
 
-COARSE, MEDIUM, FINE = (7.0, 3000), (4.0, 10_000), (2.0, 30_000)  # millimetres, samples
+COARSE, MEDIUM, FINE = (7.0, 3000), (4.0, 10_000), (FINEST_MM, 30_000)  # millimetres, samples
 LEAST_OVERLAP = 0.25
 _ENOUGH_OVERLAP = 0.7
 _STARTS = 8

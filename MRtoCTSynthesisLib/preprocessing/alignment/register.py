@@ -15,6 +15,8 @@ from .levels import Level, Pair
 from .linear import COARSE, FINE, LEAST_OVERLAP, MEDIUM, fit_linear, merit, search_rigid
 
 LEAST_SCORE = 0.12  # True pairs of limbs score above 0.2, and those of different patients below 0.08.
+# Even on a rigid pair a spline gains up to 7%, by bending edges that only one image shows. It must do better.
+_SPLINE_GAIN = 1.085
 _PROBE_MM = 8.0
 _FIELD_MM = 4.0
 
@@ -81,7 +83,11 @@ def register(fixed: sitk.Image, moving: sitk.Image, kind: str) -> Alignment:
     matrix = fit_linear(fine, search_rigid(pair))
     if kind == "affine":
         matrix = fit_linear(fine, fit_linear(pair.level(*MEDIUM), matrix, affine=True), affine=True)
-    return _judged(kind, fine, matrix, fit_spline(pair, matrix) if kind == "bspline" and merit(fine, matrix) else None)
+    if kind == "bspline" and merit(fine, matrix):
+        spline, inside = fit_spline(pair, matrix), fine.overlapping(matrix)
+        if inside.information(matrix, spline.move(inside.points))[0] > _SPLINE_GAIN * inside.information(matrix)[0]:
+            return _judged(kind, fine, matrix, spline)
+    return _judged("affine" if kind == "affine" else "rigid", fine, matrix, None)
 
 
 def check_alignment(fixed: sitk.Image, moving: sitk.Image) -> tuple[Alignment, float]:
