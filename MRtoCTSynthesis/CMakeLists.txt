@@ -6,9 +6,11 @@ set(MODULE_PYTHON_SCRIPTS
   ${MODULE_NAME}.py
   MRtoCTSynthesisSlicer/__init__.py
   MRtoCTSynthesisSlicer/actions/__init__.py
+  MRtoCTSynthesisSlicer/actions/dose.py
   MRtoCTSynthesisSlicer/actions/export.py
   MRtoCTSynthesisSlicer/actions/profile.py
   MRtoCTSynthesisSlicer/actions/review.py
+  MRtoCTSynthesisSlicer/actions/rt_import.py
   MRtoCTSynthesisSlicer/actions/samples.py
   MRtoCTSynthesisSlicer/actions/synthesis.py
   MRtoCTSynthesisSlicer/actions/tissues.py
@@ -18,6 +20,7 @@ set(MODULE_PYTHON_SCRIPTS
   MRtoCTSynthesisSlicer/packages.py
   MRtoCTSynthesisSlicer/panel/__init__.py
   MRtoCTSynthesisSlicer/panel/activity.py
+  MRtoCTSynthesisSlicer/panel/dose.py
   MRtoCTSynthesisSlicer/panel/export.py
   MRtoCTSynthesisSlicer/panel/panel.py
   MRtoCTSynthesisSlicer/panel/parameters.py
@@ -43,6 +46,7 @@ set(MODULE_PYTHON_SCRIPTS
 set(MODULE_PYTHON_RESOURCES
   Resources/Icons/${MODULE_NAME}.png
   Resources/UI/Activity.ui
+  Resources/UI/Dose.ui
   Resources/UI/Export.ui
   Resources/UI/Review.ui
   Resources/UI/Samples.ui

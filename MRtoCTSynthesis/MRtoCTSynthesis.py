@@ -20,6 +20,7 @@ from MRtoCTSynthesisSlicer.task import Task
 if TYPE_CHECKING:
     from MRtoCTSynthesisLib import NewPatient, Progress
     from MRtoCTSynthesisLib.workflows.card import Card
+    from MRtoCTSynthesisSlicer.actions.dose import DoseResult
     from MRtoCTSynthesisSlicer.actions.review import Review
     from MRtoCTSynthesisSlicer.actions.samples import Sample
     from MRtoCTSynthesisSlicer.panel.panel import Panel
@@ -38,6 +39,7 @@ class MRtoCTSynthesis(ScriptedLoadableModule):
             "<ol><li><b>Train</b> on patients who have both an MR and a CT.</li>"
             "<li><b>Synthesize</b>: choose the model and an MR, and click Apply.</li>"
             "<li><b>Review</b> the result beside the real CT, or beside its uncertainty.</li>"
+            "<li>Compare the <b>Dose</b> on both, and write a report.</li>"
             "<li><b>Export</b> it as DICOM for your planning system.</li></ol>"
             "<p>To try it without data, load a phantom and train the demo model under <b>Sample data</b>.</p>"
         )
@@ -127,6 +129,37 @@ class MRtoCTSynthesisLogic(ScriptedLoadableModuleLogic):
         from MRtoCTSynthesisSlicer.actions.review import review
 
         return Task(lambda task: review(task, sct, ct, mr, segmentation, line, model, alignment), progress).run()
+
+    def loadRT(self, path: str | Path) -> "Node":
+        """A volume from an RTDOSE file, or a segmentation from an RTSTRUCT."""
+        from MRtoCTSynthesisSlicer.actions.rt_import import load_rt
+
+        return Task(lambda task: load_rt(task, path)).run()
+
+    def compareDoses(self, dose: "Node", against: "Node | None", segmentation: "Node", **options: Any) -> "DoseResult":
+        """DVHs of the dose on the CT and, if given, of the one on the sCT. Options are those of `mr2ct dvh`."""
+        from MRtoCTSynthesisSlicer.actions.dose import compare_doses
+
+        return Task(lambda task: compare_doses(task, dose, against, segmentation, **options)).run()
+
+    def recalculateDose(self, sct: "Node", ct: "Node", segmentation: "Node | None", **options: Any) -> "DoseResult":
+        """The same beams on both images. Give `plan`, or `target` and `prescription`."""
+        from MRtoCTSynthesisSlicer.actions.dose import recalculate
+
+        return Task(lambda task: recalculate(task, sct, ct, segmentation, **options)).run()
+
+    def writeReport(
+        self, path: str | Path, sct: "Node", ct: "Node", segmentation: "Node | None", **options: Any
+    ) -> str:
+        """Returns the verdict. Takes `tolerances`, and `doses` (two volumes) or `recalculateDose`'s options."""
+        from MRtoCTSynthesisSlicer.actions.dose import write_report
+
+        return Task(lambda task: write_report(task, path, sct, ct, segmentation, **options)).run()
+
+    def attenuationMap(self, sct: "Node", kvp: float | None = None) -> "Node":
+        from MRtoCTSynthesisSlicer.actions.dose import attenuation
+
+        return Task(lambda task: attenuation(task, sct, None, kvp)).run()[0]
 
     def exportDicom(
         self, sct: "Node", folder: str | Path, segmentation: "Node | None" = None, patient: "NewPatient | None" = None

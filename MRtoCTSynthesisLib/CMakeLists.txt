@@ -2,14 +2,29 @@
 set(LIBRARY_PYTHON_SCRIPTS
   __init__.py
   __main__.py
+  beams.py
   cli/__init__.py
   cli/commands.py
+  cli/dose_commands.py
+  cli/dose_parser.py
   cli/main.py
   cli/parser.py
   cli/reporters.py
   contours.py
+  dose/__init__.py
+  dose/attenuation.py
+  dose/density.py
+  dose/dvh.py
+  dose/engine.py
+  dose/fitting.py
+  dose/fluence.py
+  dose/gamma.py
+  dose/interpolation.py
+  dose/rods.py
+  dose/transport.py
   errors.py
   evaluation/__init__.py
+  evaluation/charts.py
   evaluation/pictures.py
   evaluation/scores.py
   evaluation/tissues.py
@@ -35,8 +50,10 @@ set(LIBRARY_PYTHON_SCRIPTS
   io/dicom/export.py
   io/dicom/files.py
   io/dicom/identity.py
+  io/dicom/rtplan.py
   io/dicom/rtstruct.py
   io/dicom/volume.py
+  io/doses.py
   io/limits.py
   io/model_file.py
   io/structures.py
@@ -79,12 +96,17 @@ set(LIBRARY_PYTHON_SCRIPTS
   workflows/card.py
   workflows/comparison.py
   workflows/demo.py
+  workflows/dose_comparison.py
   workflows/export.py
   workflows/input_checks.py
   workflows/model.py
+  workflows/pet.py
   workflows/preparation.py
   workflows/quality.py
+  workflows/recalculation.py
   workflows/registration.py
+  workflows/report.py
+  workflows/stamps.py
   workflows/survey.py
   workflows/training.py
   )

@@ -12,8 +12,12 @@ if TYPE_CHECKING:
     from .io.structures import read_structures
     from .workflows.batch import predict_cohort
     from .workflows.comparison import compare, evaluate
+    from .workflows.dose_comparison import dvh, gamma
     from .workflows.model import Model, load_model
+    from .workflows.pet import attenuation
+    from .workflows.recalculation import recalculate
     from .workflows.registration import align
+    from .workflows.report import write_report
     from .workflows.training import train
 
 __version__ = "0.1.0"
@@ -25,12 +29,17 @@ __all__ = [
     "Progress",
     "UserError",
     "align",
+    "attenuation",
     "compare",
+    "dvh",
     "evaluate",
+    "gamma",
     "load_model",
     "predict_cohort",
     "read_structures",
+    "recalculate",
     "train",
+    "write_report",
 ]
 
 # Imported on first use, so that the command's help and Slicer's start-up do not wait for them.
@@ -38,6 +47,11 @@ _HOMES = {
     "Case": "io.cohort",
     "Model": "workflows.model",
     "NewPatient": "io.dicom.identity",
+    "attenuation": "workflows.pet",
+    "dvh": "workflows.dose_comparison",
+    "gamma": "workflows.dose_comparison",
+    "recalculate": "workflows.recalculation",
+    "write_report": "workflows.report",
     "align": "workflows.registration",
     "predict_cohort": "workflows.batch",
     "read_structures": "io.structures",

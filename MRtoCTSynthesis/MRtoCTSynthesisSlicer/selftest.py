@@ -34,4 +34,11 @@ def run_workflow(check: unittest.TestCase, logic: Any, say: Callable[[str], None
     check.assertTrue(np.array_equal(residual[residual != 0], difference[residual != 0]))
     check.assertEqual(review.profile.GetNumberOfPlotSeriesNodes(), 2)
     check.assertEqual(review.tissues.GetSegmentation().GetNumberOfSegments(), 3)
+
+    say("Comparing doses")
+    dose = logic.recalculateDose(sct, unseen.ct, unseen.segmentation, target="Lesion", prescription=60)
+    lesion = dose.values["structures"][0]
+    check.assertAlmostEqual(lesion["Dmean"], 60, places=2)
+    check.assertLess(abs(lesion["difference_percent"]["Dmean"]), 2)
+    check.assertEqual(dose.chart.GetNumberOfPlotSeriesNodes(), 4)
     say("Test passed")

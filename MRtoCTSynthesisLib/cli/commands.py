@@ -22,9 +22,10 @@ from .reporters import Outcome
 def _demo(options: Namespace, progress: Progress) -> Outcome:
     from ..workflows.demo import run_demo
 
-    scores = run_demo(options.folder, options.site, progress)
+    scores, verdict = run_demo(options.folder, options.site, progress)
     about = ("Phantom figures", f"an unseen {options.site} phantom; they say nothing about real scans")
-    return Outcome([about, *scores.rows(), ("Picture", str(options.folder / "result.png"))])
+    files = [("Picture", str(options.folder / "result.png")), ("Report", str(options.folder / "report.html"))]
+    return Outcome([about, *scores.rows(), ("Dose", verdict), *files])
 
 
 def _train(options: Namespace, progress: Progress) -> Outcome:
@@ -47,7 +48,7 @@ def _predict(options: Namespace, progress: Progress) -> Outcome:
 
     if len(options.inputs) == 1 and is_cohort(Path(options.inputs[0])):
         return _predict_cohort(options, progress)
-    _check_volume_outputs([None if options.dicom else options.output, options.uncertainty], options.inputs)
+    check_volume_outputs([None if options.dicom else options.output, options.uncertainty], options.inputs)
     if options.dicom:
         check_new_folder(options.output)
     elif options.structures or _new_patient(options):
@@ -98,9 +99,11 @@ def _new_patient(options: Namespace) -> NewPatient | None:
 
 def _export(options: Namespace, progress: Progress) -> Outcome:
     from ..workflows.export import Prediction, Record
+    from ..workflows.stamps import stamped_flags
 
     source = read_volume(options.source, "MR") if options.source else None
-    prediction = Prediction(read_volume(options.sct), Record(**json.loads(options.record)), source)
+    image = read_volume(options.sct)
+    prediction = Prediction(image, Record(**{"flags": stamped_flags(image)} | json.loads(options.record)), source)
     structures = read_structures(options.structures) if options.structures else []
     remarks = prediction.export_dicom(options.output, _new_patient(options), structures)
     return Outcome([("DICOM series", str(options.output)), *(("Note", one) for one in remarks)], {"remarks": remarks})
@@ -109,7 +112,7 @@ def _export(options: Namespace, progress: Progress) -> Outcome:
 def _register(options: Namespace, progress: Progress) -> Outcome:
     from ..workflows.registration import align
 
-    _check_volume_outputs([options.output], [options.fixed, options.moving])
+    check_volume_outputs([options.output], [options.fixed, options.moving])
     if options.transform and options.transform.suffix not in (".tfm", ".h5"):
         raise UserError(f"{options.transform} does not end in .tfm or .h5. Rename the transform.")
     result = align(options.fixed, options.moving, options.alignment)
@@ -131,7 +134,7 @@ def _evaluate(options: Namespace, progress: Progress) -> Outcome:
     from ..evaluation.scores import score_table
     from ..workflows.comparison import compare
 
-    _check_volume_outputs(
+    check_volume_outputs(
         [options.residual, options.misclassification, options.aligned_ct], [options.sct, options.ct, options.mask]
     )
     if options.picture and options.picture.suffix.lower() != ".png":
@@ -149,10 +152,15 @@ def _evaluate(options: Namespace, progress: Progress) -> Outcome:
     structures = read_structures(options.structures) if options.structures else []
     parts = [(structure.name, comparison.scores_in(structure)) for structure in structures]
     table = score_table([("Overall", scores), *parts])
-    data = dataclasses.asdict(scores) | {"summary": scores.summary(), "table": table, "moved": comparison.moved}
+    data = dataclasses.asdict(scores) | {
+        "summary": scores.summary(),
+        "table": table,
+        "moved": comparison.moved,
+        "flags": comparison.flags,
+    }
     data["structures"] = [{"name": name, **(dataclasses.asdict(part) if part else {})} for name, part in parts]
     rows = [(name, part.summary() if part else "outside the mask") for name, part in parts]
-    return Outcome([*scores.rows(), *scores.conditions(), *rows], data)
+    return Outcome([*scores.rows(), *scores.conditions(), *(("Note", flag) for flag in comparison.flags), *rows], data)
 
 
 def _info(options: Namespace, progress: Progress) -> Outcome:
@@ -162,7 +170,7 @@ def _info(options: Namespace, progress: Progress) -> Outcome:
     return Outcome(card.rows(), card.as_json())
 
 
-def _check_volume_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) -> None:
+def check_volume_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) -> None:
     taken = {Path(source).resolve() for source in inputs if source}
     for output in filter(None, outputs):
         if output.resolve() in taken:

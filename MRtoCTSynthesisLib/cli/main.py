@@ -9,15 +9,16 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from ..errors import UserError
 from ..io.atomic import SCRATCH_MARKER, discard_unfinished
 from ..progress import Progress
+from .dose_parser import DOSE_COMMANDS
 from .parser import make_parser
-from .reporters import TerminalReporter, WorkerReporter
+from .reporters import Outcome, TerminalReporter, WorkerReporter
 
 INTERRUPTED = 130
 
@@ -29,12 +30,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _execute(options: argparse.Namespace) -> int:
     from ..parallel import using_threads
-    from .commands import COMMANDS
 
     reporter = WorkerReporter() if options.worker else TerminalReporter(getattr(options, "json", False))
     try:
         with using_threads(options.threads):
-            reporter.result(COMMANDS[options.command](options, Progress(reporter.progress, reporter.note)))
+            reporter.result(_command(options.command)(options, Progress(reporter.progress, reporter.note)))
     except UserError as error:
         reporter.error(str(error))
     except MemoryError:
@@ -42,6 +42,16 @@ def _execute(options: argparse.Namespace) -> int:
     else:
         return 0
     return 2
+
+
+def _command(name: str) -> Callable[[argparse.Namespace, Progress], Outcome]:
+    if name in DOSE_COMMANDS:
+        from . import dose_commands
+
+        return getattr(dose_commands, name)
+    from .commands import COMMANDS
+
+    return COMMANDS[name]
 
 
 def run() -> NoReturn:

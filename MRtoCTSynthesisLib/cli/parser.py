@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import __version__
 from ..methods import PRESETS
+from .dose_parser import DOSE_COMMANDS
 
 _ALIGNMENTS = ("rigid", "affine", "bspline")
 
@@ -142,5 +143,6 @@ _COMMANDS = {
     "export": ("Write a synthetic CT as a DICOM series.", _export),
     "register": ("Align one image to another by mutual information.", _register),
     "cache": ("Show or clear the stored alignments.", _cache),
+    **DOSE_COMMANDS,
     "info": ("Show a model's card.", _info),
 }

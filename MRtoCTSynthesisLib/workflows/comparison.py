@@ -8,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import UserError
-from ..evaluation.pictures import ct_panel, montage, mr_panel, residual_panel
+from ..evaluation.pictures import Panel, ct_panel, montage, mr_panel, residual_panel
 from ..evaluation.scores import Scores, score
 from ..evaluation.tissues import misclassification_map, residual_map
 from ..geometry import AIR_HU, Grid, field_of_view, resample, voxels_of
@@ -21,6 +21,7 @@ from ..preprocessing.alignment.register import Alignment, check_alignment, regis
 from ..preprocessing.couch import ct_body, without_couch
 from ..preprocessing.hounsfield import why_not_hu
 from ..regions import Structure
+from .stamps import stamped_flags
 
 _OFF_MM = 1.0
 
@@ -69,18 +70,23 @@ class Comparison:
     def misclassification(self) -> sitk.Image:
         return misclassification_map(self.sct, self.ct, self.mask)
 
-    def save_picture(self, path: str | Path, title: str = "", mr: sitk.Image | None = None) -> None:
+    @property
+    def flags(self) -> list[str]:
+        return stamped_flags(self.sct)
+
+    def panels(self, mr: sitk.Image | None = None) -> list[Panel]:
         panels = [ct_panel("CT", self.ct), ct_panel("Synthetic CT", self.sct), residual_panel(self.residual())]
+        return panels if mr is None else [mr_panel("MR", mr), *panels]
+
+    def save_picture(self, path: str | Path, title: str = "", mr: sitk.Image | None = None) -> None:
         with whole_output(path) as temporary:
-            montage(title, panels if mr is None else [mr_panel("MR", mr), *panels]).save(temporary, "PNG")
+            montage(title, self.panels(mr)).save(temporary, "PNG")
 
 
 def compare(sct: ImageSource, ct: ImageSource, mask: ImageSource | None = None, alignment: str = "auto") -> Comparison:
     """`alignment`: "auto" moves the CT rigidly if it is off, "none" never, and "rigid" or "bspline" always."""
-    synthetic, real = parallel_map(_read_ct, (sct, ct))
-    if len({patient_of(header) for header in map(source_header, (synthetic, real)) if header is not None}) > 1:
-        raise UserError("The CT and the synthetic CT belong to different patients, by their DICOM patient IDs.")
-    grid, fit = Grid.of(synthetic), _align(synthetic, real, alignment)
+    synthetic, real = read_pair(sct, ct)
+    grid, fit = Grid.of(synthetic), align_for_comparison(synthetic, real, alignment)
     transform = fit and fit.quick_transform(grid)
     if mask is None:
         real, mask_used = without_couch(real), "the CT's body, without the couch"
@@ -101,14 +107,21 @@ def evaluate(sct: ImageSource, ct: ImageSource, mask: ImageSource | None = None,
     return compare(sct, ct, mask, alignment).scores()
 
 
-def _read_ct(source: ImageSource) -> sitk.Image:
+def read_pair(sct: ImageSource, ct: ImageSource) -> tuple[sitk.Image, sitk.Image]:
+    synthetic, real = parallel_map(read_ct, (sct, ct))
+    if len({patient_of(header) for header in map(source_header, (synthetic, real)) if header is not None}) > 1:
+        raise UserError("The CT and the synthetic CT belong to different patients, by their DICOM patient IDs.")
+    return synthetic, real
+
+
+def read_ct(source: ImageSource) -> sitk.Image:
     image = read_volume(source, "CT")
     if reason := why_not_hu(image):
         raise UserError(f"{describe(source)} is not a CT in HU: {reason}. Check that it is the right image.")
     return image
 
 
-def _align(synthetic: sitk.Image, real: sitk.Image, kind: str) -> Alignment | None:
+def align_for_comparison(synthetic: sitk.Image, real: sitk.Image, kind: str) -> Alignment | None:
     if kind == "none":
         return None
     if kind == "auto":

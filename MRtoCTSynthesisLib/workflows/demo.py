@@ -9,8 +9,11 @@ from ..io.volumes import write_volume
 from ..parallel import parallel_map
 from ..phantoms import SITES, Phantom
 from ..progress import Progress
+from ..regions import MaskStructure
 from .comparison import Evaluation, compare
 from .model import Model
+from .recalculation import recalculate
+from .report import write_report
 from .training import train
 
 TRAINING_SEEDS = range(1, 7)
@@ -29,8 +32,8 @@ def train_on_phantoms(phantoms: list[Phantom], progress: Progress) -> Model:
     return train(cases, aligned=True, samples=_SAMPLES, progress=progress)
 
 
-def run_demo(folder: Path, site: str, progress: Progress) -> Evaluation:
-    """Writes cohort/, model.mr2ct, unseen/ with its sCT, and result.png."""
+def run_demo(folder: Path, site: str, progress: Progress) -> tuple[Evaluation, str]:
+    """Writes cohort/, unseen/, model.mr2ct, result.png and report.html. Returns the scores and the verdict."""
     _claim(folder)
     phantoms = training_phantoms(site, progress.part(0.05, "Making phantoms"))
     unseen = SITES[site](UNSEEN_SEED)
@@ -41,13 +44,19 @@ def run_demo(folder: Path, site: str, progress: Progress) -> Evaluation:
         for name in ("mr", "ct", "mask")
     }
     parallel_map(lambda path: write_volume(files[path], path), files, progress.part(0.05, "Writing phantoms"))
-    model = train_on_phantoms(phantoms, progress.part(0.8))
+    model = train_on_phantoms(phantoms, progress.part(0.7))
     model.save(folder / "model.mr2ct")
     sct = model.predict(unseen.mr, progress=progress.part(0.1))
     write_volume(sct, folder / "unseen" / "sct.nii.gz")
     comparison = compare(sct, unseen.ct, unseen.mask)
     comparison.save_picture(folder / "result.png", f"An unseen {site} phantom", unseen.mr)
-    return comparison.scores()
+    structures = [MaskStructure(name, mask) for name, mask in unseen.structures.items()]
+    target = structures[0].name
+    dose = recalculate(
+        sct, unseen.ct, structures, target=target, prescription=60, drawn_on="sct", progress=progress.part(0.1)
+    )
+    title = f"An unseen {site} phantom: phantom figures"
+    return comparison.scores(), write_report(folder / "report.html", comparison, dose, target, unseen.mr, title=title)
 
 
 def _claim(folder: Path) -> None:

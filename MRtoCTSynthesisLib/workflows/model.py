@@ -23,6 +23,7 @@ from .card import TRAINING_PATIENT, Card, read_card
 from .export import Prediction, Record
 from .input_checks import dicom_flags, geometry_flags, judge_contrast, objections_to_images, objections_to_inputs
 from .quality import CaseQuality
+from .stamps import stamp
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Model:
             about = f"{self.name} ({self.card.method}, {self.card.cases} cases, id {self.card.salt[:8]})"
             record = Record(about, recipe.target_is_ct, recipe.kvp, flags)
             prediction = Prediction(resample(result.image, grid, None), record, images[0], spread)
+        stamp(prediction.image, flags)
         progress.finish()
         return prediction
 

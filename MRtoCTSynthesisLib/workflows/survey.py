@@ -59,4 +59,4 @@ def repeated_scans(surveys: Sequence[Survey]) -> list[str]:
     for survey in surveys:
         if survey.digests and (other := first.setdefault(survey.digests[0], survey.case.name)) != survey.case.name:
             remarks.append(f"{survey.case.name} has the same MR as {other}, so the estimated error will be too low.")
-    return remarks
+    return remarks[:3] + [f"So have {len(remarks) - 3} more cases."] * (len(remarks) > 3)

@@ -8,6 +8,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.evaluation.pictures import PALETTE
 from MRtoCTSynthesisLib.phantoms import SITES
 
 from ..layouts import show_everywhere
@@ -15,7 +16,7 @@ from ..packages import private_folder
 from ..scene.display import set_window
 from ..scene.images import Node, set_image
 from ..scene.results import SCALAR_VOLUME, unique_name
-from ..scene.segments import PALETTE, place_on, set_segment
+from ..scene.segments import place_on, set_segment
 from ..task import Steps, Task
 from ..worker import run_worker
 from .training import keep_file

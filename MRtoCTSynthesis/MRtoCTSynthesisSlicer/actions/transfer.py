@@ -6,6 +6,7 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from MRtoCTSynthesisLib.io.dicom.volume import set_source
+from MRtoCTSynthesisLib.io.doses import STATED
 from MRtoCTSynthesisLib.io.structures import label_mask
 from MRtoCTSynthesisLib.io.volumes import read_volume, write_volume
 
@@ -13,6 +14,8 @@ from ..scene.dicom import dicom_file_of
 from ..scene.images import Node, image_of, segment_image
 from ..scene.segments import segment_ids
 from ..task import Steps, Task
+
+STATED_PREFIX = "MRtoCTSynthesis."  # Of node attributes that keep what an RT file stated.
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
@@ -30,6 +33,13 @@ def send_volume(task: Task, volume: Node, name: str, frame: Node | None = None, 
     image = image_of(volume, frame, outside)
     if source := dicom_file_of(volume):
         set_source(image, source)
+    for key in STATED:
+        if (
+            value := _frame_of(volume, frame or volume)
+            if key == "frame_of_reference"
+            else volume.GetAttribute(STATED_PREFIX + key)
+        ):
+            image.SetMetaData(key, value)
     yield
     return (yield from send_image(task, image, name, volume.GetName()))
 
@@ -41,9 +51,15 @@ def send_segments(task: Task, segmentation: Node | None, frame: Node) -> Steps[P
         mask = segment_image(segmentation, segment_id, frame)
         mask = sitk.Image([2, 2, 2], sitk.sitkUInt8) if mask is None else sitk.ConstantPad(mask, [1] * 3, [1] * 3)
         segment = segmentation.GetSegmentation().GetSegment(segment_id)  # type: ignore[union-attr]
-        label_mask(mask, segment.GetName(), segment.GetColor())
+        label_mask(mask, segment.GetName(), segment.GetColor(), _frame_of(segmentation, frame))
         yield from send_image(task, mask, f"segments/{number:05d}", segment.GetName())
     return task.file("segments") if ids else None
+
+
+def _frame_of(node: Node, frame: Node) -> str:
+    """A transform between the two is the user's own registration, and makes the stated frame void."""
+    registered = node.GetParentTransformNode() is not frame.GetParentTransformNode()
+    return "" if registered else node.GetAttribute(STATED_PREFIX + "frame_of_reference") or ""
 
 
 def fetch(task: Task, path: Path) -> Steps[sitk.Image]:

@@ -7,6 +7,7 @@ import qt
 from slicer.i18n import tr as _
 
 from .activity import Activity
+from .dose import DoseSection
 from .export import ExportSection
 from .parameters import Parameters
 from .review import ReviewSection
@@ -25,8 +26,9 @@ class Panel:
         self.train = TrainSection(self)
         self.synthesize = SynthesizeSection(self)
         self.review = ReviewSection(self)
+        self.dose = DoseSection(self)
         self.export = ExportSection(self)
-        self._sections = [self.samples, self.train, self.synthesize, self.review, self.export]
+        self._sections = [self.samples, self.train, self.synthesize, self.review, self.dose, self.export]
 
         notice = qt.QLabel(_("Research software, not a medical device."))
         notice.wordWrap = True

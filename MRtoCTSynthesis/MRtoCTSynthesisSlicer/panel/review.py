@@ -71,6 +71,7 @@ class ReviewSection(Section):
                 lines[:0] = [str(result.scores["summary"]), conditions]
             show_text(self.ui.summary, "\n".join(lines))
             self._reviewed = [sct, ct]
+            self.panel.dose.choose(sct, ct, segmentation)
             self._show_map()
             return _("Reviewed.")
 

@@ -78,6 +78,8 @@ class SynthesizeSection(Section):
         def done(sct: Node) -> str:
             show_everywhere(sct)
             self.panel.review.choose(sct, inputs[0])
+            review = self.panel.review.ui
+            self.panel.dose.choose(sct, review.ct.currentNode(), review.segmentation.currentNode())
             self.panel.export.choose(sct)
             return "\n".join([_('"{name}" is ready.').format(name=sct.GetName()), *record_of(sct)["flags"]])
 

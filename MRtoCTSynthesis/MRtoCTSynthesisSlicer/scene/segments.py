@@ -7,15 +7,6 @@ import slicer
 
 from .images import Node, as_labelmap
 
-PALETTE = [
-    (0.89, 0.29, 0.2),
-    (0.95, 0.77, 0.2),
-    (0.55, 0.38, 0.24),
-    (0.25, 0.55, 0.85),
-    (0.3, 0.7, 0.4),
-    (0.65, 0.4, 0.8),
-]
-
 
 def segment_ids(segmentation: Node | None) -> list[str]:
     return [] if segmentation is None else list(segmentation.GetSegmentation().GetSegmentIDs())
@@ -23,6 +14,11 @@ def segment_ids(segmentation: Node | None) -> list[str]:
 
 def segment_name(segmentation: Node, segment_id: str) -> str:
     return str(segmentation.GetSegmentation().GetSegment(segment_id).GetName())
+
+
+def segment_colours(segmentation: Node | None) -> list[tuple[float, ...]]:
+    segments = [] if segmentation is None else map(segmentation.GetSegmentation().GetSegment, segment_ids(segmentation))
+    return [segment.GetColor() for segment in segments]
 
 
 def place_on(segmentation: Node, volume: Node) -> None:
