@@ -25,7 +25,7 @@ _SUMS = 4  # Fixed, so that the dose does not depend on the number of threads.
 # Attenuation and hardening per millimetre. Then the weight and the forward and sideways range, in millimetres of water,
 # of the electrons and of near and far scatter. Set to give the usual depth doses of a 10 cm field.
 _MACHINES = {
-    6: (0.00469, 0.00042, ((0.68, 3.2, 1.6), (0.06, 14, 9), (0.30, 45, 60))),
+    6: (0.00433, 0.00027, ((0.72, 3.2, 1.6), (0.05, 10, 9), (0.27, 36, 60))),
     10: (0.00349, 0.00040, ((0.76, 5.6, 2.1), (0.06, 18, 10), (0.22, 55, 60))),
     15: (0.00295, 0.00015, ((0.80, 7.6, 2.5), (0.06, 22, 11), (0.17, 65, 60))),
 }
@@ -54,10 +54,10 @@ class Patient:
         return Patient(densities, grid, body, grid.points(edge[:: 1 + len(edge) // 4000, ::-1]))
 
 
-class _Fan:
+class Fan:
     """The rays of those segments of a beam that share a direction."""
 
-    def __init__(self, patient: Patient, beam: Beam, segments: Sequence[Segment], margin: float) -> None:
+    def __init__(self, patient: Patient, beam: Beam, segments: Sequence[Segment], margin: float = 2 * DOSE_MM) -> None:
         self.source, weights = beam.source_distance, [segment.monitor_units for segment in segments]
         angles = np.average([(one.gantry, one.collimator, one.couch) for one in segments], axis=0, weights=weights)
         self.to_patient = np.eye(4)
@@ -81,12 +81,14 @@ class _Fan:
         transport.trace_density(voxels_of(density), to_index, self.distances, self.y, self.x, self.source, fan)
         return fan
 
-    def fluence_through_cut(self, fan: np.ndarray) -> float:
-        """Of the rays that come out of the unknown straight into tissue."""
-        first = (fan >= 0).argmax(axis=0)[None]
-        before, entry = (np.take_along_axis(fan, at, axis=0)[0] for at in (np.maximum(first - 1, 0), first))
-        is_cut = (before < transport.UNKNOWN - _TISSUE) & (entry > _TISSUE)
-        return float(self.fluence[is_cut & (self.fluence > 0.05 * self.fluence.max())].sum())
+    def cut_rays(self, patient: Patient) -> np.ndarray:
+        """(y, x): the rays that come out of the unknown straight into tissue, in any of the images."""
+        is_cut = np.zeros(self.fluence.shape, bool)
+        for fan in map(self.trace, patient.densities):
+            first = (fan >= 0).argmax(axis=0)[None]
+            before, entry = (np.take_along_axis(fan, at, axis=0)[0] for at in (np.maximum(first - 1, 0), first))
+            is_cut |= (before < transport.UNKNOWN - _TISSUE) & (entry > _TISSUE)
+        return is_cut
 
     def add_dose(self, fan: np.ndarray, energy: int, patient: Patient, dose: np.ndarray) -> None:
         attenuation, hardening, carriers = _MACHINES[energy]
@@ -103,8 +105,8 @@ class _Fan:
 
 def enters_through_cut(patient: Patient, beam: Beam) -> bool:
     """Tissue that the image does not show would lie in its way."""
-    fans = [_Fan(patient, beam, segments, 2 * DOSE_MM) for segments in _by_direction(beam, 10)]
-    cut = sum(max(fan.fluence_through_cut(fan.trace(image)) for image in patient.densities) for fan in fans)
+    fans = [Fan(patient, beam, segments) for segments in _by_direction(beam, 10)]
+    cut = sum(fan.fluence[fan.cut_rays(patient) & (fan.fluence > 0.05 * fan.fluence.max())].sum() for fan in fans)
     return bool(cut > _MOST_CUT * sum(fan.fluence.sum() for fan in fans))
 
 
@@ -127,7 +129,7 @@ def _sum_of_beams(
     def add_up(part: int) -> np.ndarray:
         doses = np.zeros((len(patient.densities), *patient.grid.shape), np.float32)
         for beam, segments, scale in jobs[part::_SUMS]:
-            fan = _Fan(patient, beam, segments, _SCATTER_MM)
+            fan = Fan(patient, beam, segments, _SCATTER_MM)
             fan.fluence *= scale
             for density, dose in zip(patient.densities, doses, strict=True):
                 fan.add_dose(fan.trace(density), beam.energy, patient, dose)

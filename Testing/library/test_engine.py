@@ -47,6 +47,12 @@ def test_scatter_grows_with_the_field_and_follows_the_density():
     assert np.interp(200, DEPTH, ratio) == pytest.approx(np.exp(0.0044 * 60), rel=0.04)
 
 
+def test_a_denser_medium_acts_as_a_deeper_point_of_a_wider_field():
+    """O'Connor's theorem, with the inverse square taken out."""
+    dense, wide = on_axis(6, 80, density=lambda _: 1.25), on_axis(6, 100 * 1080 / 1100)
+    assert np.interp(80, DEPTH, dense) * 1080**2 == pytest.approx(np.interp(100, DEPTH, wide) * 1100**2, rel=0.005)
+
+
 def test_the_field_diverges():
     dose = in_tank([square_field(6, 100, (0, -150, 0))])[40]
     for depth in (50, 250):
