@@ -36,6 +36,9 @@ def render_view(name):
     interactor.SetRenderWindow(window)
     group = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance().InstantiateDisplayableManagers(renderer)
     group.SetMRMLDisplayableNode(logic.GetSliceNode())
+    # In the application the views exist first, and see each legend arrive.
+    for legend in slicer.util.getNodesByClass("vtkMRMLColorLegendDisplayNode"):
+        slicer.mrmlScene.InvokeEvent(slicer.vtkMRMLScene.NodeAddedEvent, legend)
     logic.GetSliceCompositeNode().Modified()
     logic.GetSliceNode().Modified()
     window.Render()
@@ -49,7 +52,7 @@ def render_view(name):
 def grab_panel(widget, section, name):
     widget.panel.open(section)
     window = widget.parent.qt_object
-    for _ in range(3):
+    for _ in range(6):
         slicer.app.processEvents()
         window.setFixedSize(450, window.layout().totalHeightForWidth(450))
     window.grab().save(str(FOLDER / f"{name}.png"))
@@ -76,9 +79,10 @@ with tempfile.TemporaryDirectory() as home:
     print(run(panel, panel.synthesize.ui.applyButton), flush=True)
     grab_panel(widget, panel.synthesize, "synthesize")
     print(run(panel, panel.review.ui.reviewButton), flush=True)
-    slicer.mrmlScene.StartState(slicer.mrmlScene.BatchProcessState)
-    slicer.mrmlScene.EndState(slicer.mrmlScene.BatchProcessState)
     grab_panel(widget, panel.review, "review")
     views = [render_view(f"MRtoCT{number}") for number in (1, 2, 3, 4)]
     Image.fromarray(np.vstack([np.hstack(views[:2]), np.hstack(views[2:])])).save(FOLDER / "views.png")
+    panel.dose.ui.target.currentText, panel.dose.ui.prescription.value = "Prostate", 60
+    print(run(panel, panel.dose.ui.compareButton), flush=True)
+    grab_panel(widget, panel.dose, "dose")
 os._exit(0)  # VTK's off-screen windows crash when Python tears them down.

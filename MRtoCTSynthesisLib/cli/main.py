@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import io
 import os
 import shutil
 import signal
@@ -59,6 +60,8 @@ def run() -> NoReturn:
     options = make_parser().parse_args()
     # Only tiny matrices reach BLAS, and its idle threads would spin on the cores that the kernels need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack the letters of a name.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     code, finished, orphaned = [1], threading.Event(), threading.Event()
 

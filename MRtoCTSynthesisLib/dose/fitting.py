@@ -42,7 +42,7 @@ def fit_beams(patient: Patient, target: Structure, energy: int) -> list[Beam]:
 
 
 def _conformal(points: np.ndarray, isocentre: tuple[float, ...], gantry: float, energy: int) -> Beam:
-    beam = Beam(f"Fitted {gantry:g}", energy, [])
+    beam = Beam(f"G{gantry:g}", energy, [])
     seen = points @ beam.axes(gantry, 0, 0)
     x, y = (seen[:, :2] * (beam.source_distance / (beam.source_distance - seen[:, 2:]))).T
     positions = np.zeros((2, len(_LEAF_EDGES) - 1))

@@ -76,7 +76,7 @@ class DoseComparison:
         rows = list(self.notes)
         if self.doses[0].summation not in ("", "PLAN"):
             rows.append(("Dose", f"of one {self.doses[0].summation}, not of the whole plan"))
-        return rows if self.gamma is None else [*rows, gamma_row(self.gamma)]
+        return rows if self.gamma is None else [gamma_row(self.gamma), *rows]
 
     def as_json(self) -> dict[str, Any]:
         def values(dvh: Dvh) -> dict[str, Any]:
