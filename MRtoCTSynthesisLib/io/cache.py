@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import threading
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +13,8 @@ import numpy as np
 from ..errors import UserError
 from .atomic import whole_output
 
+_reading = threading.Lock()  # NumPy parses its headers with `ast`, which is not safe across threads in Python 3.11.
+
 
 def cache_folder() -> Path:
     home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
@@ -20,7 +23,7 @@ def cache_folder() -> Path:
 
 def recall(key: str) -> dict[str, np.ndarray] | None:
     try:
-        with np.load(cache_folder() / f"{key}.npz") as file:
+        with _reading, np.load(cache_folder() / f"{key}.npz") as file:
             return dict(file)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None

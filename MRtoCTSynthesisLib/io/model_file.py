@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
-from ..parallel import parallel_map
 from .atomic import check_writable, whole_output
 from .volumes import volume_suffix
 
@@ -75,8 +74,7 @@ def read_arrays(path: str | Path) -> dict[str, np.ndarray]:
         entries = [entry for entry in file.infolist() if entry.filename.endswith(".npy")]
         if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
             raise UserError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB for a model.")
-        arrays = parallel_map(lambda entry: _read_array(file, entry), entries)
-        return {entry.filename.removesuffix(".npy"): array for entry, array in zip(entries, arrays, strict=True)}
+        return {entry.filename.removesuffix(".npy"): _read_array(file, entry) for entry in entries}
 
 
 def _read_array(file: zipfile.ZipFile, entry: zipfile.ZipInfo) -> np.ndarray:

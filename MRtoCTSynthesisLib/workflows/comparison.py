@@ -99,7 +99,9 @@ def compare(sct: ImageSource, ct: ImageSource, mask: ImageSource | None = None, 
         region = resample(region, grid, 0, transform if follows_ct else None, nearest=True)
         mask_used += "" if transform is None else ", moved with the CT" if follows_ct else ", as it lies on the sCT"
     inside = grid.image((voxels_of(region) > 0) & field_of_view(real, grid, transform))
-    return Comparison(synthetic, resample(real, grid, AIR_HU, transform), inside, mask_used, fit)
+    # A new image, so that the path of the CT's DICOM files is not saved with it.
+    aligned = grid.image(voxels_of(resample(real, grid, AIR_HU, transform)))
+    return Comparison(synthetic, aligned, inside, mask_used, fit)
 
 
 def evaluate(sct: ImageSource, ct: ImageSource, mask: ImageSource | None = None, alignment: str = "auto") -> Evaluation:

@@ -40,9 +40,9 @@ def test_depth_doses_are_the_usual_ones(energy, peak, at_10, at_20):
 
 
 def test_scatter_grows_with_the_field_and_follows_the_density():
-    assert 1.05 < (on_axis(6, 150) / on_axis(6, 50))[DEPTH > 100][0] < 1.25
+    assert 1.05 < np.interp(100, DEPTH, on_axis(6, 150)) / np.interp(100, DEPTH, on_axis(6, 50)) < 1.25
     lung = on_axis(6, 20, density=lambda depth: np.where((depth > 40) & (depth < 120), 0.25, 1))
-    ratio = lung / on_axis(6, 20)
+    ratio = lung / np.maximum(on_axis(6, 20), 1e-12)
     assert np.interp(70, DEPTH, ratio) < 0.95, "electrons leave a small field in lung"
     assert np.interp(200, DEPTH, ratio) == pytest.approx(np.exp(0.0044 * 60), rel=0.04)
 

@@ -9,14 +9,15 @@ import numpy as np
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.evaluation.charts import Line
 from MRtoCTSynthesisLib.evaluation.pictures import DIVERGING, GAMMA
 from MRtoCTSynthesisLib.geometry import AIR_HU
 
 from ..layouts import show_side_by_side
 from ..scene.display import set_window, show_as_map
 from ..scene.images import Node
-from ..scene.plots import Curve, result_chart
-from ..scene.results import SOURCE, require_in_scene, result_table, result_volume
+from ..scene.plots import result_chart
+from ..scene.results import SOURCE, find_result, remove_result, require_in_scene, result_table, result_volume
 from ..scene.segments import segment_colours
 from ..task import Steps, Task
 from ..worker import Reply, run_worker
@@ -141,7 +142,7 @@ def _show(
         (CUMULATIVE, DIFFERENTIAL), (_("Volume (%)"), _("Volume (%/Gy)")), data["curves"], strict=True
     ):
         curves = [
-            Curve(f"{structure['name']} {label}".strip(), np.array(curve), colour, dashed=bool(at))
+            Line(f"{structure['name']} {label}".strip(), np.array(curve), colour, dashed=bool(at))
             for structure, colour, pair in zip(data["structures"], colours, values, strict=True)
             for at, (label, curve) in enumerate(zip(labels, pair, strict=True))
         ]
@@ -154,5 +155,8 @@ def _show(
         show_as_map(result.difference, "diverging", DIVERGING, (-reach, reach), _("sCT - CT (Gy)"))
         result.gamma = result_volume(source, "gamma", _("gamma"), maps[1])
         show_as_map(result.gamma, "gamma", GAMMA, (0, 2), _("Gamma"))
+    else:
+        for role in ("dose difference", "gamma"):
+            remove_result(find_result(source, role))
     show_side_by_side(doses[0], [*doses, result.difference, result.gamma], table, result.chart)
     return result

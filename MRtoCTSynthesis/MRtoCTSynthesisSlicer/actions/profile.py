@@ -6,9 +6,10 @@ from scipy import ndimage
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.evaluation.charts import Line
 
 from ..scene.images import Node, world_to_indices
-from ..scene.plots import Curve, result_chart
+from ..scene.plots import result_chart
 
 PROFILE = "profile"
 _POINTS = 400
@@ -24,9 +25,9 @@ def plot_profile(sct: Node, ct: Node | None, line: Node) -> Node:
         indices = world_to_indices(volume, points).T
         return ndimage.map_coordinates(slicer.util.arrayFromVolume(volume), indices, float, order=1, cval=np.nan)
 
-    curves = [] if ct is None else [Curve(_("CT"), values(ct), (0.15, 0.15, 0.15))]
-    curves.append(Curve(_("Synthetic CT"), values(sct), (0.85, 0.3, 0.1), dashed=True))
+    curves = [] if ct is None else [Line(_("CT"), values(ct), (0.15, 0.15, 0.15))]
+    curves.append(Line(_("Synthetic CT"), values(sct), (0.85, 0.3, 0.1), dashed=True))
     inside = np.isfinite([curve.values for curve in curves]).all(axis=0)
-    curves = [Curve(curve.name, curve.values[inside], curve.colour, curve.dashed) for curve in curves]
+    curves = [Line(curve.name, curve.values[inside], curve.colour, curve.dashed) for curve in curves]
     distance = np.linalg.norm(points - start, axis=1)[inside]
     return result_chart(sct, PROFILE, _("profile"), _("Distance (mm)"), _("CT number (HU)"), distance, curves)

@@ -1,25 +1,18 @@
 """Line charts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import slicer
+
+from MRtoCTSynthesisLib.evaluation.charts import Line
 
 from .images import Node
 from .results import distinct, remove_results, result_node
 
 
-@dataclass(frozen=True)
-class Curve:
-    name: str
-    values: np.ndarray
-    colour: Sequence[float]
-    dashed: bool = False
-
-
 def result_chart(
-    source: Node, role: str, title: str, x_title: str, y_title: str, x: np.ndarray, curves: Sequence[Curve]
+    source: Node, role: str, title: str, x_title: str, y_title: str, x: np.ndarray, curves: Sequence[Line]
 ) -> Node:
     chart = result_node(source, role, "vtkMRMLPlotChartNode", title)
     table = result_node(chart, "values", "vtkMRMLTableNode", "values")

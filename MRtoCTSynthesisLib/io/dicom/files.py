@@ -17,6 +17,9 @@ MANUFACTURER = "MRtoCTSynthesis"
 MAX_FILES = 500_000
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0"
 
+# Real files break many small rules on values, and these warnings would quote the values.
+warnings.filterwarnings("ignore", "The value length|Invalid value for VR", module="pydicom")
+
 
 @dataclass
 class Series:
@@ -72,9 +75,7 @@ def is_dicom(path: Path) -> bool:
 def blaming(path: object) -> Iterator[None]:
     """pydicom parses values on first use, so whatever reads a dataset can meet the damage."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Real files break many small rules, and the warnings quote their values.
-            yield
+        yield
     except (UserError, MemoryError):
         raise
     except Exception as error:
