@@ -11,7 +11,7 @@ from ..geometry import Grid, field_of_view, resample, voxels_of
 from ..io.doses import Dose
 from ..jit import kernel
 from ..parallel import parallel_map
-from .interpolation import covers, index_of, trilinear
+from .interpolation import blend, covers, index_of, trilinear
 
 MAX_GAMMA = 2.0
 
@@ -56,6 +56,7 @@ def gamma_index(reference: Dose, evaluated: Dose, criteria: Criteria, mask: sitk
     tolerances = criteria.percent / 100 * (doses if criteria.local else np.full(len(doses), peak))
     to_index = other.to_index @ np.linalg.inv(grid.to_index)
     offsets = _search_offsets() * criteria.distance / other.spacing
+    reach = offsets.max(axis=0) + 0.6
     distances, found = (_search_offsets() ** 2).sum(axis=1), np.empty(len(doses))
 
     def search(start: int) -> None:
@@ -68,6 +69,7 @@ def gamma_index(reference: Dose, evaluated: Dose, criteria: Criteria, mask: sitk
             tolerances[part],
             offsets,
             distances,
+            reach,
             found[part],
         )
 
@@ -90,15 +92,23 @@ def _search_offsets() -> np.ndarray:
 @kernel
 def _search(
     evaluated: np.ndarray, to_index: np.ndarray, voxels: np.ndarray, doses: np.ndarray, tolerances: np.ndarray,
-    offsets: np.ndarray, distances: np.ndarray, found: np.ndarray,
+    offsets: np.ndarray, distances: np.ndarray, reach: np.ndarray, found: np.ndarray,
 ) -> None:  # fmt: skip
     for voxel in range(len(doses)):
         x, y, z = index_of(to_index, voxels[voxel, 2], voxels[voxel, 1], voxels[voxel, 0])
         best, per_dose = MAX_GAMMA**2, 1 / tolerances[voxel]
+        # Most searches stay clear of the edge, and need no checks.
+        clear = covers(evaluated, x - reach[0], y - reach[1], z - reach[2])
+        clear = clear and covers(evaluated, x + reach[0], y + reach[1], z + reach[2])
         for offset in range(len(distances)):
             if distances[offset] >= best:
                 break
             a, b, c = x + offsets[offset, 0], y + offsets[offset, 1], z + offsets[offset, 2]
-            if covers(evaluated, a, b, c):
-                best = min(best, distances[offset] + ((trilinear(evaluated, a, b, c) - doses[voxel]) * per_dose) ** 2)
+            if clear:
+                value = blend(evaluated, int(a), int(b), int(c), a - int(a), b - int(b), c - int(c))
+            elif covers(evaluated, a, b, c):
+                value = trilinear(evaluated, a, b, c)
+            else:
+                continue
+            best = min(best, distances[offset] + ((value - doses[voxel]) * per_dose) ** 2)
         found[voxel] = np.sqrt(best)

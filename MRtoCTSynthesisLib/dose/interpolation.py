@@ -19,7 +19,12 @@ def trilinear(volume: np.ndarray, x: float, y: float, z: float) -> float:
     x, y = min(max(x, 0.0), volume.shape[2] - 1.0), min(max(y, 0.0), volume.shape[1] - 1.0)
     z = min(max(z, 0.0), volume.shape[0] - 1.0)
     i, j, k = min(int(x), volume.shape[2] - 2), min(int(y), volume.shape[1] - 2), min(int(z), volume.shape[0] - 2)
-    u, v, w = x - i, y - j, z - k
+    return blend(volume, i, j, k, x - i, y - j, z - k)
+
+
+@inline
+def blend(volume: np.ndarray, i: int, j: int, k: int, u: float, v: float, w: float) -> float:
+    """Between voxel i, j, k and the next along x, y and z, which must all exist."""
     a, b, c, one = np.uint64(k), np.uint64(j), np.uint64(i), np.uint64(1)
     near = (1 - v) * ((1 - u) * volume[a, b, c] + u * volume[a, b, c + one])
     near += v * ((1 - u) * volume[a, b + one, c] + u * volume[a, b + one, c + one])
