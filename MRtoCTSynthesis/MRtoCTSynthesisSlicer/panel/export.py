@@ -1,6 +1,7 @@
 """The Export section."""
 
 import datetime
+import itertools
 from typing import TYPE_CHECKING
 
 from slicer.i18n import tr as _
@@ -64,7 +65,8 @@ class ExportSection(Section):
 
     def _export(self) -> None:
         sct, segmentation = self.ui.sct.currentNode(), self.ui.segmentation.currentNode()
-        folder = absolute(self.ui.folder.currentPath) / f"sCT-{datetime.datetime.now():%Y%m%d-%H%M%S}"
+        parent, day = absolute(self.ui.folder.currentPath), f"{datetime.date.today():%Y%m%d}"
+        folder = next(path for number in itertools.count(1) if not (path := parent / f"sCT-{day}-{number}").exists())
         patient = self._patient() if self._needs_patient else None
         self.panel.activity.start(
             lambda task: export_dicom(task, sct, folder, segmentation, patient),
