@@ -99,6 +99,19 @@ class MRtoCTSynthesisLogic(ScriptedLoadableModuleLogic):
 
         return Task(lambda task: train(task, cohort, model, **options), progress).run()
 
+    def crossValidate(
+        self,
+        cohort: "str | Path | Sequence[Sequence[Node]]",
+        folder: str | Path,
+        methods: Sequence[str] = ("forest",),
+        progress: "Progress | None" = None,
+        **options: Any,
+    ) -> dict[str, str]:
+        """Each method's result, and the report's path. Options are those of MRtoCTSynthesisLib.crossval."""
+        from MRtoCTSynthesisSlicer.actions.training import cross_validate
+
+        return Task(lambda task: cross_validate(task, cohort, folder, methods, **options), progress).run()
+
     def synthesize(
         self,
         model: str | Path,

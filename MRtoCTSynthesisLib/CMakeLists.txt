@@ -5,9 +5,12 @@ set(LIBRARY_PYTHON_SCRIPTS
   beams.py
   cli/__init__.py
   cli/commands.py
+  cli/contrast_commands.py
+  cli/contrast_parser.py
   cli/dose_commands.py
   cli/dose_parser.py
   cli/main.py
+  cli/options.py
   cli/parser.py
   cli/reporters.py
   contours.py
@@ -19,29 +22,33 @@ set(LIBRARY_PYTHON_SCRIPTS
   dose/fitting.py
   dose/fluence.py
   dose/gamma.py
-  dose/interpolation.py
   dose/rods.py
   dose/transport.py
   errors.py
   evaluation/__init__.py
   evaluation/charts.py
+  evaluation/contrast.py
   evaluation/pictures.py
   evaluation/scores.py
   evaluation/tissues.py
   forest/__init__.py
   forest/binning.py
+  forest/builder.py
   forest/ensemble.py
   forest/features.py
   forest/filters.py
   forest/grower.py
   forest/lanes.py
+  forest/learning.py
   forest/predictor.py
   forest/sampling.py
   forest/stack.py
+  forest/stages.py
   forest/targets.py
   forest/traversal.py
   forest/trees.py
   geometry.py
+  interpolation.py
   io/__init__.py
   io/atomic.py
   io/cache.py
@@ -61,14 +68,45 @@ set(LIBRARY_PYTHON_SCRIPTS
   io/volumes.py
   jit.py
   methods/__init__.py
+  methods/atlas/__init__.py
+  methods/atlas/method.py
+  methods/atlas/settings.py
   methods/forest/__init__.py
   methods/forest/banks.py
   methods/forest/chain.py
   methods/forest/method.py
   methods/forest/settings.py
   methods/forest/training.py
+  methods/genesis/__init__.py
+  methods/genesis/method.py
+  methods/genesis/mixture.py
+  methods/genesis/settings.py
+  methods/held_out.py
+  methods/mimecs/__init__.py
+  methods/mimecs/method.py
+  methods/mimecs/settings.py
+  methods/patches/__init__.py
+  methods/patches/dictionary.py
+  methods/patches/lasso.py
+  methods/patches/layout.py
+  methods/patches/settings.py
   methods/protocol.py
+  methods/psi_clone/__init__.py
+  methods/psi_clone/maps.py
+  methods/psi_clone/method.py
+  methods/psi_clone/physics.py
+  methods/psi_clone/settings.py
+  methods/replica/__init__.py
+  methods/replica/cascade.py
+  methods/replica/method.py
+  methods/replica/settings.py
+  methods/replica/training.py
   methods/settings.py
+  methods/sparse/__init__.py
+  methods/sparse/method.py
+  methods/sparse/search.py
+  methods/sparse/settings.py
+  methods/stored_scans.py
   parallel.py
   phantoms/__init__.py
   phantoms/head.py
@@ -77,12 +115,14 @@ set(LIBRARY_PYTHON_SCRIPTS
   preprocessing/__init__.py
   preprocessing/alignment/__init__.py
   preprocessing/alignment/bspline.py
+  preprocessing/alignment/demons.py
   preprocessing/alignment/levels.py
   preprocessing/alignment/linear.py
   preprocessing/alignment/register.py
   preprocessing/alignment/similarity.py
   preprocessing/bias.py
   preprocessing/body.py
+  preprocessing/brain.py
   preprocessing/common_space.py
   preprocessing/couch.py
   preprocessing/hounsfield.py
@@ -94,18 +134,29 @@ set(LIBRARY_PYTHON_SCRIPTS
   workflows/__init__.py
   workflows/batch.py
   workflows/card.py
+  workflows/cluster.py
   workflows/comparison.py
+  workflows/contrasts.py
+  workflows/crossval/__init__.py
+  workflows/crossval/fold.py
+  workflows/crossval/report.py
+  workflows/crossval/run.py
+  workflows/crossval/tables.py
+  workflows/crossval/variants.py
   workflows/demo.py
   workflows/dose_comparison.py
   workflows/export.py
   workflows/input_checks.py
   workflows/model.py
+  workflows/normalization.py
+  workflows/page.py
   workflows/pet.py
   workflows/preparation.py
   workflows/quality.py
   workflows/recalculation.py
   workflows/registration.py
   workflows/report.py
+  workflows/sharpening.py
   workflows/stamps.py
   workflows/survey.py
   workflows/training.py

@@ -12,12 +12,16 @@ if TYPE_CHECKING:
     from .io.structures import read_structures
     from .workflows.batch import predict_cohort
     from .workflows.comparison import compare, evaluate
+    from .workflows.contrasts import compare_contrasts
+    from .workflows.crossval.run import crossval
     from .workflows.dose_comparison import dvh, gamma
     from .workflows.model import Model, load_model
+    from .workflows.normalization import normalize
     from .workflows.pet import attenuation
     from .workflows.recalculation import recalculate
     from .workflows.registration import align
     from .workflows.report import write_report
+    from .workflows.sharpening import sharpen
     from .workflows.training import train
 
 __version__ = "0.1.0"
@@ -31,13 +35,17 @@ __all__ = [
     "align",
     "attenuation",
     "compare",
+    "compare_contrasts",
+    "crossval",
     "dvh",
     "evaluate",
     "gamma",
     "load_model",
+    "normalize",
     "predict_cohort",
     "read_structures",
     "recalculate",
+    "sharpen",
     "train",
     "write_report",
 ]
@@ -48,6 +56,10 @@ _HOMES = {
     "Model": "workflows.model",
     "NewPatient": "io.dicom.identity",
     "attenuation": "workflows.pet",
+    "crossval": "workflows.crossval.run",
+    "compare_contrasts": "workflows.contrasts",
+    "normalize": "workflows.normalization",
+    "sharpen": "workflows.sharpening",
     "dvh": "workflows.dose_comparison",
     "gamma": "workflows.dose_comparison",
     "recalculate": "workflows.recalculation",

@@ -8,6 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 
 AIR_HU = -1000
+THICK_MM = 2.0  # Results may skip every second voxel along an axis that is finer than this.
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,9 @@ from ..io.dicom.identity import NewPatient
 from ..io.model_file import check_model_output, qc_folder_of
 from ..io.structures import read_structures
 from ..io.volumes import check_volume_output, read_volume, volume_suffix, write_transform, write_volume
+from ..methods import setting_fields
 from ..progress import Progress
-from .parser import setting_fields
+from .options import cohort_options
 from .reporters import Outcome
 
 
@@ -32,12 +33,11 @@ def _train(options: Namespace, progress: Progress) -> Outcome:
     from ..workflows.training import train
 
     check_model_output(options.output)
-    names = ("method", "preset", "aligned", "alignment", "inputs", "target", "series", "seed", *setting_fields())
+    names = ("method", "preset", *setting_fields())
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
     qc = options.qc or qc_folder_of(options.output)
-    model = train(options.cohort, qc=qc, progress=progress.part(0.97), **given)
-    progress.part(0.03, "Saving")
-    model.save(options.output)
+    model = train(options.cohort, qc=qc, progress=progress.part(0.97), **cohort_options(options), **given)
+    model.save(options.output, progress.part(0.03, "Saving"))
     left_out = [one.name for one in model.quality if one.left_out]
     rows = [("Model", str(options.output)), ("Quality control", str(qc)), ("Left out", ", ".join(left_out) or "none")]
     return Outcome([*rows, *model.card.rows()], model.card.as_json())
@@ -48,6 +48,8 @@ def _predict(options: Namespace, progress: Progress) -> Outcome:
 
     if len(options.inputs) == 1 and is_cohort(Path(options.inputs[0])):
         return _predict_cohort(options, progress)
+    if options.scheduler:
+        raise UserError("A scheduler shares out the cases of a cohort. For one patient, leave it out.")
     check_volume_outputs([None if options.dicom else options.output, options.uncertainty], options.inputs)
     if options.dicom:
         check_new_folder(options.output)
@@ -84,12 +86,26 @@ def _predict_cohort(options: Namespace, progress: Progress) -> Outcome:
     check_writable(table := options.output / "predictions.csv")
     model, override = load_model(options.model), bool(options.override)
     failures = predict_cohort(
-        model, options.inputs[0], options.output, options.dicom, override, options.series, progress
+        model, options.inputs[0], options.output, options.dicom, override, options.series, progress, options.scheduler
     )
     if failures:
         reasons = " ".join(f"[{name}] {reason}" for name, reason in failures.items())
         raise UserError(f"{len(failures)} case(s) failed; any others are done, as {table} shows. {reasons}")
     return Outcome([("Synthetic images", str(options.output)), ("Table", str(table))])
+
+
+def _crossval(options: Namespace, progress: Progress) -> Outcome:
+    from ..workflows.crossval.report import REPORT
+    from ..workflows.crossval.run import crossval
+
+    given = cohort_options(options) | {name: getattr(options, name) for name in ("folds", "structure", "scheduler")}
+    outcome = crossval(options.cohort, options.output, options.method or ["forest"], progress=progress, **given)
+    table = outcome.summary(outcome.names("scores")[:1])
+    rows = [
+        (label, f"{name} {mean}, s.d. {spread}, in {count} cases") for name, label, count, mean, spread, *_ in table[1:]
+    ]
+    failed = [f"{label} on {one.case}" for label, cases in outcome.results.items() for one in cases if not one.scores]
+    return Outcome([*rows, *[("Failed", ", ".join(failed))] * bool(failed), ("Report", str(options.output / REPORT))])
 
 
 def _new_patient(options: Namespace) -> NewPatient | None:
@@ -110,12 +126,13 @@ def _export(options: Namespace, progress: Progress) -> Outcome:
 
 
 def _register(options: Namespace, progress: Progress) -> Outcome:
+    from ..workflows.model import load_model
     from ..workflows.registration import align
 
     check_volume_outputs([options.output], [options.fixed, options.moving])
     if options.transform and options.transform.suffix not in (".tfm", ".h5"):
         raise UserError(f"{options.transform} does not end in .tfm or .h5. Rename the transform.")
-    result = align(options.fixed, options.moving, options.alignment)
+    result = align(options.fixed, options.moving, options.alignment, [load_model(path) for path in options.model])
     write_volume(result.image, options.output)
     if options.transform:
         write_transform(result.alignment.transform(), options.transform)
@@ -137,8 +154,7 @@ def _evaluate(options: Namespace, progress: Progress) -> Outcome:
     check_volume_outputs(
         [options.residual, options.misclassification, options.aligned_ct], [options.sct, options.ct, options.mask]
     )
-    if options.picture and options.picture.suffix.lower() != ".png":
-        raise UserError(f"{options.picture} does not end in .png. Rename the picture.")
+    check_picture_output(options.picture)
     comparison = compare(options.sct, options.ct, options.mask, options.alignment)
     scores = comparison.scores()
     if options.residual:
@@ -170,6 +186,11 @@ def _info(options: Namespace, progress: Progress) -> Outcome:
     return Outcome(card.rows(), card.as_json())
 
 
+def check_picture_output(path: Path | None) -> None:
+    if path and path.suffix.lower() != ".png":
+        raise UserError(f"{path} does not end in .png. Rename the picture.")
+
+
 def check_volume_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) -> None:
     taken = {Path(source).resolve() for source in inputs if source}
     for output in filter(None, outputs):
@@ -184,6 +205,7 @@ COMMANDS: dict[str, Callable[[Namespace, Progress], Outcome]] = {
     "train": _train,
     "predict": _predict,
     "evaluate": _evaluate,
+    "crossval": _crossval,
     "export": _export,
     "register": _register,
     "cache": _cache,

@@ -17,6 +17,7 @@ from typing import NoReturn
 from ..errors import UserError
 from ..io.atomic import SCRATCH_MARKER, discard_unfinished
 from ..progress import Progress
+from .contrast_parser import CONTRAST_COMMANDS
 from .dose_parser import DOSE_COMMANDS
 from .parser import make_parser
 from .reporters import Outcome, TerminalReporter, WorkerReporter
@@ -50,6 +51,10 @@ def _command(name: str) -> Callable[[argparse.Namespace, Progress], Outcome]:
         from . import dose_commands
 
         return getattr(dose_commands, name)
+    if name in CONTRAST_COMMANDS:
+        from . import contrast_commands
+
+        return getattr(contrast_commands, name)
     from .commands import COMMANDS
 
     return COMMANDS[name]

@@ -1,19 +1,15 @@
 """The command line's grammar. It imports nothing heavy, so that help is immediate."""
 
 import argparse
-import dataclasses
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..methods import PRESETS
+from ..methods import METHODS, setting_fields
+from ..preprocessing import ALIGNMENTS
+from .contrast_parser import CONTRAST_COMMANDS
 from .dose_parser import DOSE_COMMANDS
-
-_ALIGNMENTS = ("rigid", "affine", "bspline")
-
-
-def setting_fields() -> dict[str, dataclasses.Field[Any]]:
-    return {field.name: field for presets in PRESETS.values() for field in dataclasses.fields(presets["default"])}
+from .options import add_cohort_options, add_output, add_scheduler, add_series
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -39,24 +35,17 @@ def _demo(command: argparse.ArgumentParser) -> None:
 
 
 def _train(command: argparse.ArgumentParser) -> None:
+    add_cohort_options(command)
+    add_output(command, "MODEL")
+    command.add_argument("--method", choices=METHODS, default="forest")
     command.add_argument(
-        "cohort", type=Path, help="a folder of cases (CASE/mr.*, CASE/ct.*) or of DICOM, or a CSV of paths"
+        "--preset", choices=sorted({name for about in METHODS.values() for name in about.presets}), default="default"
     )
-    command.add_argument("-o", "--output", required=True, type=Path, metavar="MODEL")
-    command.add_argument("--method", choices=PRESETS, default="forest")
-    command.add_argument(
-        "--preset", choices=sorted({name for names in PRESETS.values() for name in names}), default="default"
-    )
-    command.add_argument("--aligned", action=argparse.BooleanOptionalAction, help="each CT already lies on its MR")
-    command.add_argument("--alignment", choices=_ALIGNMENTS, default="bspline", help="default: %(default)s")
     command.add_argument("--qc", type=Path, metavar="FOLDER", help="for each case's picture (default: MODEL-qc)")
-    _series(command)
-    command.add_argument("--inputs", default="mr", metavar="NAME,...", help="the input files of a case (default: mr)")
-    command.add_argument("--target", default="ct", metavar="NAME", help="the file to learn (default: ct)")
-    command.add_argument("--seed", type=int, default=0, metavar="N")
     settings = command.add_argument_group("settings", "Each changes one value of the preset. Defaults are in brackets.")
-    for name, field in setting_fields().items():
-        option: dict[str, Any] = {"help": f"{field.metadata['help']} [{field.default}]"}
+    for name, fields in setting_fields().items():
+        field, defaults = next(iter(fields.values())), [f"{method} {one.default}" for method, one in fields.items()]
+        option: dict[str, Any] = {"help": f"{field.metadata['help']} [{', '.join(defaults)}]"}
         if isinstance(field.default, bool):
             option["action"] = argparse.BooleanOptionalAction
         elif isinstance(field.default, str):
@@ -76,14 +65,30 @@ def _predict(command: argparse.ArgumentParser) -> None:
     )
     command.add_argument("--dicom", action="store_true", help="write a CT series for a planning system")
     command.add_argument("--override", action=argparse.BooleanOptionalAction, help="accept an input that is refused")
-    _series(command)
+    add_series(command)
+    add_scheduler(command)
     _export_options(command)
     command.add_argument("--uncertainty", type=Path, metavar="FILE", help="also write the trees' disagreement, in HU")
 
 
-def _series(command: argparse.ArgumentParser) -> None:
-    text = "choose among DICOM series, by number or part of the description"
-    command.add_argument("--series", action="append", default=[], metavar="TEXT", help=text)
+def _crossval(command: argparse.ArgumentParser) -> None:
+    add_cohort_options(command)
+    add_output(command, "FOLDER", "run again with the same folder to resume")
+    command.add_argument(
+        "--method",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help=f"{', '.join(METHODS)}; with a label, preset and settings as in few=forest:paper,trees=5",
+    )
+    command.add_argument("--folds", type=int, metavar="K", help="default: leave one out")
+    command.add_argument(
+        "--structure",
+        default="gtv",
+        metavar="NAME",
+        help='the mask in a case to compare doses in (default: gtv), or ""',
+    )
+    add_scheduler(command)
 
 
 def _export_options(command: argparse.ArgumentParser) -> None:
@@ -106,7 +111,10 @@ def _register(command: argparse.ArgumentParser) -> None:
     command.add_argument("fixed", help="usually the MR")
     command.add_argument("moving", help="usually the CT")
     command.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="MOVING on the grid of FIXED")
-    command.add_argument("--alignment", choices=_ALIGNMENTS, default="bspline", help="default: %(default)s")
+    command.add_argument("--alignment", choices=ALIGNMENTS, default="bspline", help="default: %(default)s")
+    command.add_argument(
+        "--model", action="append", default=[], type=Path, help="makes MOVING's contrast from FIXED; a second, back"
+    )
     command.add_argument("--transform", type=Path, metavar="FILE", help="also write the ITK transform (.tfm or .h5)")
     command.add_argument("--json", action="store_true")
 
@@ -121,7 +129,7 @@ def _evaluate(command: argparse.ArgumentParser) -> None:
     command.add_argument("--mask", help="where to score (default: the CT's body)")
     command.add_argument("--json", action="store_true")
     command.add_argument(
-        "--alignment", choices=("auto", "none", *_ALIGNMENTS), default="auto", help="auto: rigid, if the CT is off"
+        "--alignment", choices=("auto", "none", *ALIGNMENTS), default="auto", help="auto: rigid, if the CT is off"
     )
     command.add_argument("--aligned-ct", type=Path, metavar="FILE", help="write the CT as it was compared")
     command.add_argument("--structures", type=Path, help="also score inside each of these structures")
@@ -140,9 +148,11 @@ _COMMANDS = {
     "train": ("Learn from patients who have both an MR and a CT.", _train),
     "predict": ("Make a synthetic CT.", _predict),
     "evaluate": ("Score a synthetic CT against the real one.", _evaluate),
+    "crossval": ("Compare methods on patients that they never saw.", _crossval),
     "export": ("Write a synthetic CT as a DICOM series.", _export),
-    "register": ("Align one image to another by mutual information.", _register),
+    "register": ("Align one image to another by mutual information or through synthesis.", _register),
     "cache": ("Show or clear the stored alignments.", _cache),
     **DOSE_COMMANDS,
+    **CONTRAST_COMMANDS,
     "info": ("Show a model's card.", _info),
 }

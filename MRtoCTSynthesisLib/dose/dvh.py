@@ -8,11 +8,11 @@ import numpy as np
 
 from ..errors import UserError
 from ..geometry import Grid, voxels_of
+from ..interpolation import covers, index_of, trilinear
 from ..io.doses import Dose
 from ..jit import kernel
 from ..parallel import parallel_map
 from ..regions import Colour, Structure
-from .interpolation import covers, index_of, trilinear
 from .rods import rods_of
 
 METRICS = ("Dmean", "Dmin", "Dmax", "D99", "D98", "D95", "D50", "D5", "D2", "D1")

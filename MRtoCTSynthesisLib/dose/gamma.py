@@ -8,10 +8,10 @@ import SimpleITK as sitk
 
 from ..errors import UserError
 from ..geometry import Grid, field_of_view, resample, voxels_of
+from ..interpolation import blend, covers, index_of, trilinear
 from ..io.doses import Dose
 from ..jit import kernel
 from ..parallel import parallel_map
-from .interpolation import blend, covers, index_of, trilinear
 
 MAX_GAMMA = 2.0
 

@@ -34,8 +34,11 @@ class Scores:
     voxels: int
 
     def rows(self) -> list[tuple[str, str]]:
-        """Names and values, as people read them."""
-        values = [
+        return as_rows(self.values())
+
+    def values(self) -> list[tuple[str, float | None, int]]:
+        """Each with the name that people read, and the digits that are worth showing."""
+        return [
             ("MAE (HU)", self.mae, 1),
             ("Mean error (HU)", self.me, 1),
             ("PSNR (dB)", self.psnr, 2),
@@ -45,11 +48,14 @@ class Scores:
             ("Tissue accuracy", self.tissue_accuracy, 3),
             *((f"MAE in {tissue} (HU)", mae, 1) for tissue, mae in self.mae_by_tissue.items()),
         ]
-        return [(name, "n/a" if value is None else f"{value:.{digits}f}") for name, value, digits in values]
 
     def summary(self) -> str:
         dice = "" if self.bone_dice is None else f", bone Dice {self.bone_dice:.2f}"
         return f"MAE {self.mae:.1f} HU, mean error {self.me:+.1f} HU{dice}"
+
+
+def as_rows(values: Sequence[tuple[str, float | None, int]]) -> list[tuple[str, str]]:
+    return [(name, "n/a" if value is None else f"{value:.{digits}f}") for name, value, digits in values]
 
 
 def score_table(regions: Sequence[tuple[str, Scores | None]]) -> list[list[str]]:

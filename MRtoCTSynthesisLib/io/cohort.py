@@ -1,7 +1,7 @@
 """Finding the cases of a cohort: in folders of volumes, among DICOM exports, or in a table of paths."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -21,6 +21,7 @@ class Case:
     inputs: Sequence[ImageSource]
     target: ImageSource | None = None
     mask: ImageSource | None = None
+    further: Mapping[str, ImageSource] = field(default_factory=dict)  # On the MR: tissue maps, or a dose's target.
 
 
 @dataclass
@@ -47,14 +48,16 @@ def is_cohort(path: Path) -> bool:
     return False
 
 
-def read_cohort(path: str | Path, inputs: Sequence[str], target: str | None, series: Sequence[str] = ()) -> Cohort:
-    """Without a `target`, cases need only their inputs. `series` chooses among DICOM series."""
-    path, names = Path(path), [*inputs, *filter(None, [target])]
+def read_cohort(
+    path: str | Path, inputs: Sequence[str], target: str | None, series: Sequence[str] = (), further: Sequence[str] = ()
+) -> Cohort:
+    """Without a `target`, cases need only their inputs. `series` chooses among DICOM series. `further` is optional."""
+    path, names = Path(path), list(dict.fromkeys([*inputs, *filter(None, [target])]))
     finders: dict[str, Callable[[str], ImageSource | None]]
     if path.is_dir():
         finders = _case_folders(path, names) or _dicom_patients(path, names, series)
     else:
-        finders = _table_rows(path, names)
+        finders = _table_rows(path, names, further)
     if not finders:
         raise UserError(
             f"{path} holds no cases. Give a folder with {' and '.join(f'CASE/{name}.nii.gz' for name in names)} for "
@@ -74,7 +77,9 @@ def read_cohort(path: str | Path, inputs: Sequence[str], target: str | None, ser
             images = [source(find, name) for name in names]
             if len({id(one) if isinstance(one, Series) else one for one in images}) < len(images):
                 raise UserError(f"one image would serve as two of {', '.join(names)}.")
-            cohort.cases.append(Case(case, images[: len(inputs)], *((images[-1], find("mask")) if target else ())))
+            extra = {name: found for name in further if (found := find(name)) is not None}
+            truth, mask = (images[names.index(target)], find("mask")) if target else (None, None)
+            cohort.cases.append(Case(case, images[: len(inputs)], truth, mask, extra))
         except UserError as error:
             cohort.faults.append((case, str(error)))
     return cohort
@@ -122,9 +127,11 @@ def _dicom_patients(
     return {patient or "no patient": partial(find, patient) for patient in sorted(patients)}
 
 
-def _table_rows(table: Path, names: Sequence[str]) -> dict[str, Callable[[str], ImageSource | None]]:
+def _table_rows(
+    table: Path, names: Sequence[str], further: Sequence[str]
+) -> dict[str, Callable[[str], ImageSource | None]]:
     finders: dict[str, Callable[[str], ImageSource | None]] = {}
-    for number, row in enumerate(read_table(table, names, ("case", "mask")), 1):
+    for number, row in enumerate(read_table(table, names, ("case", "mask", *further)), 1):
         case = row.cells["case"] or f"case{number}"
         if case in finders:
             raise row.fault(f"the case {case} is listed twice. Give each case one row and a name of its own.")

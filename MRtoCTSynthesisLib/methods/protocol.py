@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import SimpleITK as sitk
@@ -26,10 +26,16 @@ class Synthesizer(Protocol):
         """All that `restore` needs."""
 
 
+@runtime_checkable
+class Staged(Protocol):
+    def shorter(self) -> list[Synthesizer]:
+        """What it would be after its first stage, its second, and so on up to the last but one."""
+
+
 @dataclass(frozen=True)
 class Fit:
     synthesizer: Synthesizer
-    held_out_mae: np.ndarray | None  # (stages, cases), each from trees that did not see the case
+    held_out_mae: np.ndarray | None = None  # (stages, cases), each from trees that did not see the case
 
 
 class Method(Protocol):

@@ -1,1 +1,3 @@
 """From scans as they come to what a method learns from."""
+
+ALIGNMENTS = ("rigid", "affine", "bspline")

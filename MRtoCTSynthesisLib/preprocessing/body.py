@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..geometry import Grid, shrink, voxels_of
+from ..geometry import Grid, in_axial_order, resample, shrink, voxels_of
 
 CELL_MM = 4.2  # The outline is found on cells this wide: they average the noise away, and are few.
 _BRIDGED_MM = 8  # Half the widest gap that is closed: dark bone at the edge of the image is still body.
@@ -21,6 +21,14 @@ def find_body(scans: Sequence[sitk.Image]) -> sitk.Image:
     window[0] = 1
     grown = ndimage.maximum_filter(tissue, window, mode="nearest")
     return grid.image(fill_slices(ndimage.minimum_filter(grown, window, mode="nearest")))
+
+
+def tissue_mask(image: sitk.Image) -> sitk.Image:
+    """The body on the image's own grid, without what the image has masked out."""
+    axial = in_axial_order(image)
+    grid, voxels = Grid.of(axial), np.nan_to_num(voxels_of(axial))
+    body = voxels_of(resample(find_body([grid.image(voxels)]), grid, None, nearest=True)) > 0
+    return resample(grid.image(body & fill_slices(voxels != 0)), Grid.of(image), nearest=True)
 
 
 def _above_noise(values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Scans on the working grid, with a body mask and a common intensity scale."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import SimpleITK as sitk
@@ -10,7 +10,7 @@ from ..errors import UserError
 from ..geometry import AIR_HU, Grid, field_of_view, in_axial_order, resample, shrink, voxels_of
 from ..parallel import parallel_map
 from .bias import fit_bias
-from .body import find_body, with_margin
+from .body import fill_slices, find_body, with_margin
 from .recipe import BRIGHT_TISSUE, MAX_VALUE, NOISE_FLOOR, Recipe
 
 MAX_WORKING_VOXELS = 2**28
@@ -22,7 +22,7 @@ _INTENSITY_SAMPLES = 60_000
 
 @dataclass(frozen=True)
 class PreparedScan:
-    inputs: list[sitk.Image]  # int16, bright tissue at BRIGHT_TISSUE
+    inputs: list[sitk.Image]  # int16, on the common scale
     body: sitk.Image  # on coarse cells
     region: sitk.Image  # The body with a margin: where to predict.
     to_common: np.ndarray  # 4 x 4, from patient coordinates to the space that all patients share
@@ -37,6 +37,7 @@ class PreparedCase:
     scan: PreparedScan
     target: sitk.Image  # int16
     mask: sitk.Image  # Where the pair can be trusted.
+    further: Mapping[str, sitk.Image] = field(default_factory=dict)  # What else a method asked for.
 
 
 def working_grid(image: sitk.Image, spacing: Sequence[float]) -> Grid:
@@ -48,6 +49,8 @@ def working_grid(image: sitk.Image, spacing: Sequence[float]) -> Grid:
         grid = own.covering(np.where(np.abs(own.spacing / spacing - 1) < _SAME_SPACING, own.spacing, spacing))
     if grid.size.prod(dtype=float) > MAX_WORKING_VOXELS:
         raise UserError(f"The image covers more than {MAX_WORKING_VOXELS:,} voxels of the working grid. Crop it.")
+    if grid.size.min() < 2:
+        raise UserError("The image is thinner than two voxels of the working grid. Give the whole scan.")
     return grid
 
 
@@ -67,9 +70,11 @@ def prepare_scan(images: Sequence[sitk.Image], recipe: Recipe) -> PreparedScan:
                 "Align the inputs, or crop the first to the part that they share."
             )
     region = with_margin(body, grid)
+    if recipe.between_mrs:  # What was masked out, as the skull often is, stays out.
+        region = grid.image(voxels_of(region) * fill_slices(voxels_of(scans[0]) != 0))
     to_common = np.eye(4)
     to_common[:3, 3] = -Grid.of(body).points(cells.mean(axis=0)[::-1])
-    return PreparedScan([_normalized(scan, region) for scan in scans], body, region, to_common)
+    return PreparedScan([_normalized(scan, region, recipe) for scan in scans], body, region, to_common)
 
 
 def add_target(
@@ -87,7 +92,7 @@ def add_target(
             np.rint(voxels_of(_on_grid(target, grid, AIR_HU, transform)).clip(AIR_HU, MAX_VALUE)).astype(np.int16)
         )
     else:
-        values = _normalized(_on_grid(target, grid, 0, transform), scan.region)
+        values = _normalized(_on_grid(target, grid, 0, transform), scan.region, recipe)
     return PreparedCase(scan, values, grid.image(trusted))
 
 
@@ -101,8 +106,8 @@ def _on_grid(image: sitk.Image, grid: Grid, blank: float, transform: sitk.Transf
     return resample(shrink(sitk.Cast(in_axial_order(image), sitk.sitkFloat32), grid.spacing), grid, None, transform)
 
 
-def _normalized(scan: sitk.Image, region: sitk.Image) -> sitk.Image:
-    """Without its bias field and background noise, and with bright tissue at BRIGHT_TISSUE."""
+def _normalized(scan: sitk.Image, region: sitk.Image, recipe: Recipe) -> sitk.Image:
+    """Without its bias field and background noise, and on the common scale."""
     voxels, inside = voxels_of(scan), voxels_of(region)
     indices = np.random.default_rng(0).integers(voxels.shape, size=(_INTENSITY_SAMPLES, 3))
     indices = indices[inside[tuple(indices.T)] > 0]
@@ -111,12 +116,13 @@ def _normalized(scan: sitk.Image, region: sitk.Image) -> sitk.Image:
     if np.count_nonzero(tissue) < 50:
         raise UserError("An MR image is empty where the body is. Check that the images show the same patient.")
     bias = fit_bias(indices[tissue], values[tissue], voxels.shape)
-    scale = BRIGHT_TISSUE / np.percentile(values[tissue] / bias.at(indices[tissue]), 95)
+    percentile, level, floor = (50, BRIGHT_TISSUE / 2, 0) if recipe.between_mrs else (95, BRIGHT_TISSUE, NOISE_FLOOR)
+    scale = level / np.percentile(values[tissue] / bias.at(indices[tissue]), percentile)
     out = np.empty(voxels.shape, np.int16)
 
     def convert(z: int) -> None:
         planes = bias.correction(z, z + 4) * np.float32(scale) * voxels[z : z + 4] * inside[z : z + 4]
-        out[z : z + 4] = np.rint(planes.clip(NOISE_FLOOR, MAX_VALUE, out=planes), out=planes)
+        out[z : z + 4] = np.rint(planes.clip(floor, MAX_VALUE, out=planes), out=planes)
 
     parallel_map(convert, range(0, len(out), 4))
     return Grid.of(scan).image(out)

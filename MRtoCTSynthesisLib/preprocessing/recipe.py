@@ -5,10 +5,9 @@ from typing import Any
 
 from ..geometry import AIR_HU
 
-BRIGHT_TISSUE = 1000  # What the 95th percentile of an MR's tissue is scaled to.
+BRIGHT_TISSUE = 1000  # What the 95th percentile of an MR's tissue is scaled to. The median goes to half of it.
 MAX_VALUE = 8000  # Differences of prepared values must fit int16.
 NOISE_FLOOR = 40  # Darker is noise, whether the scanner kept it, zeroed it or made it NaN.
-ALIGNMENTS = ("rigid", "affine", "bspline")
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,7 @@ class Recipe:
     common_space: bool = False  # Whether the patients fit one another well enough for coordinates to mean something.
     alignment: str = "none"  # How each target was aligned to its MR.
     kvp: float | None = None  # Of the training CTs, if they state one and agree.
+    between_mrs: bool = False  # Then scans are scaled by their median, which CSF hardly moves, and keep their zeros.
 
     @property
     def target_is_ct(self) -> bool:

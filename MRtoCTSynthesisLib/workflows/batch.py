@@ -1,15 +1,31 @@
 """Predicting for every case of a cohort."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import UserError
-from ..io.cohort import read_cohort
+from ..io.cohort import Case, read_cohort
 from ..io.tables import write_table
 from ..io.volumes import write_volume
 from ..progress import Progress
+from .cluster import run_jobs
+from .export import Prediction
 from .model import Model
 from .quality import file_name_for
+
+
+@dataclass(frozen=True)
+class _Predictor:
+    model: Model
+    override: bool
+
+    def __call__(self, case: Case, progress: Progress) -> Prediction | str:
+        """The prediction, or why there is none."""
+        try:
+            return self.model.synthesize(case.inputs, override=self.override, progress=progress)
+        except UserError as error:
+            return str(error)
 
 
 def predict_cohort(
@@ -20,25 +36,30 @@ def predict_cohort(
     override: bool = False,
     series: Sequence[str] = (),
     progress: Progress | None = None,
+    scheduler: str | None = None,
 ) -> dict[str, str]:
     """Writes CASE/sct.nii.gz or CASE/sct/ for each case, and predictions.csv. Returns why each failed case did."""
     progress, folder = progress or Progress(), Path(folder)
-    found = read_cohort(cohort, model.card.recipe.inputs, None, series)
+    found = read_cohort(Path(cohort).absolute(), model.card.recipe.inputs, None, series)
     failures, rows = dict(found.faults), []
-    for case in found.cases:
-        part, place = progress.part(1 / len(found.cases), case.name), folder / file_name_for(case.name)
+    for case, result in run_jobs(_Predictor(model, override), found.cases, scheduler, progress):
         try:
-            result = model.synthesize(case.inputs, override=override, progress=part.silent())
-            remarks = result.export_dicom(place / "sct") if dicom else []
-            if not dicom:
-                write_volume(result.image, place / "sct.nii.gz")
+            remarks = _write(result, folder / file_name_for(case.name), dicom)
         except UserError as error:
             failures[case.name] = str(error)
         else:
-            rows.append((case.name, "done", " ".join(result.flags + remarks)))
-            for remark in result.flags + remarks:
+            rows.append((case.name, "done", " ".join(remarks)))
+            for remark in remarks:
                 progress.note(f"{case.name}: {remark}")
-        part.finish()
     rows += [(name, "failed", reason) for name, reason in failures.items()]
     write_table(folder / "predictions.csv", [("case", "result", "remarks"), *sorted(rows)])
     return failures
+
+
+def _write(result: Prediction | str, place: Path, dicom: bool) -> list[str]:
+    if isinstance(result, str):
+        raise UserError(result)
+    if dicom:
+        return result.flags + result.export_dicom(place / "sct")
+    write_volume(result.image, place / "sct.nii.gz")
+    return result.flags

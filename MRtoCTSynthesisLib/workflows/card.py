@@ -11,9 +11,9 @@ import SimpleITK as sitk
 
 from ..geometry import in_axial_order, voxels_of
 from ..io.model_file import blaming_model, read_card_entry
-from ..methods import make_settings
+from ..methods import METHODS, make_settings
 from ..methods.settings import Settings
-from ..preprocessing.recipe import Recipe
+from ..preprocessing.recipe import BRIGHT_TISSUE, Recipe
 
 TRAINING_PATIENT = "The model was trained on this patient: its scores here are better than a new patient's would be."
 
@@ -48,12 +48,18 @@ class Card:
     @property
     def estimated_error(self) -> str:
         if self.estimate is None:
-            return "not estimated: that takes at least two cases and two trees"
-        unit = "HU" if self.recipe.target_is_ct else "thousandths of bright tissue"
+            return "not estimated for this method or so few cases; crossval measures it"
+        unit = "HU" if self.recipe.target_is_ct else f"(typical tissue is {BRIGHT_TISSUE // 2})"
         return (
             f"MAE {self.estimate.mae:.1f} {unit} (cases {self.estimate.best_case:.1f} to "
             f"{self.estimate.worst_case:.1f}), from trees that never saw the patient"
         )
+
+    @property
+    def privacy_warning(self) -> str:
+        """Empty if the file holds none of the patients' images."""
+        stores = METHODS[self.method].stores
+        return stores and f"The model holds patient data: {stores}. Share it only as you would the scans."
 
     def summary(self) -> list[tuple[str, str]]:
         return [
@@ -62,6 +68,7 @@ class Card:
             ("Target", self.recipe.target + (" (HU)" if self.recipe.target_is_ct else " (not a CT)")),
             ("Training cases", str(self.cases)),
             ("Estimated error", self.estimated_error),
+            *[("Privacy", self.privacy_warning)] * bool(self.privacy_warning),
         ]
 
     def rows(self) -> list[tuple[str, str]]:

@@ -86,7 +86,13 @@ class Comparison:
 def compare(sct: ImageSource, ct: ImageSource, mask: ImageSource | None = None, alignment: str = "auto") -> Comparison:
     """`alignment`: "auto" moves the CT rigidly if it is off, "none" never, and "rigid" or "bspline" always."""
     synthetic, real = read_pair(sct, ct)
-    grid, fit = Grid.of(synthetic), align_for_comparison(synthetic, real, alignment)
+    return bring_together(synthetic, real, mask, align_for_comparison(synthetic, real, alignment))
+
+
+def bring_together(
+    synthetic: sitk.Image, real: sitk.Image, mask: ImageSource | None, fit: Alignment | None
+) -> Comparison:
+    grid = Grid.of(synthetic)
     transform = fit and fit.quick_transform(grid)
     if mask is None:
         real, mask_used = without_couch(real), "the CT's body, without the couch"

@@ -18,7 +18,7 @@ from ..preprocessing.recipe import Recipe
 _FACES = (("inferior", "superior"), ("anterior", "posterior"), ("right", "left"))
 _CUT_CM2 = 3.0
 _UNUSUAL = 0.6
-_INPUTS_APART_MM = 3.0
+INPUTS_APART_MM = 3.0
 
 
 def objections_to_images(images: Sequence[sitk.Image], names: Sequence[str]) -> list[str]:
@@ -37,7 +37,7 @@ def objections_to_inputs(scan: PreparedScan, names: Sequence[str]) -> list[str]:
     objections = []
     for name, image in zip(names[1:], scan.inputs[1:], strict=True):
         as_given, apart = check_alignment(scan.inputs[0], image)
-        if as_given.failed or apart > _INPUTS_APART_MM:
+        if as_given.failed or apart > INPUTS_APART_MM:
             objections.append(
                 f"The {name} image does not lie on the {names[0]} image: the patient moved, or is another."
             )

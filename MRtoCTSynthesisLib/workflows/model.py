@@ -1,5 +1,6 @@
 """A trained model: saving, loading and predicting."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from ..errors import UserError
 from ..geometry import Grid, resample, voxels_of
 from ..io.model_file import blaming_model, read_arrays, write_model_file
 from ..io.volumes import ImageSource, read_volume
-from ..methods import load_method
+from ..methods import METHODS, load_method
 from ..methods.protocol import Synthesizer
 from ..parallel import parallel_map, using_threads
 from ..preprocessing.common_space import POOR_FIT, TEMPLATE_MM, place
@@ -35,7 +36,12 @@ class Model:
     name: str = "unsaved model"
     quality: list[CaseQuality] = field(default_factory=list)  # Straight after training only: it names the cases.
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, progress: Progress | None = None) -> None:
+        """If the file will hold patient data, `progress` is told so or, without one, a warning is raised."""
+        if (warning := self.card.privacy_warning) and progress is not None:
+            progress.note(warning)
+        elif warning:
+            warnings.warn(warning, stacklevel=2)
         arrays = {"profiles": self.profiles} | self.synthesizer.arrays()
         if self.template is not None:
             arrays["template"] = voxels_of(self.template)
@@ -71,7 +77,7 @@ class Model:
             preparing.finish()
             result = self.synthesizer.predict(scan, uncertainty, progress.part(0.78))
             grid = Grid.of(images[0])
-            spread = None if result.uncertainty is None else resample(result.uncertainty, grid, None)
+            spread = resample(result.uncertainty, grid, None) if uncertainty else None
             about = f"{self.name} ({self.card.method}, {self.card.cases} cases, id {self.card.salt[:8]})"
             record = Record(about, recipe.target_is_ct, recipe.kvp, flags)
             prediction = Prediction(resample(result.image, grid, None), record, images[0], spread)
@@ -84,11 +90,12 @@ class Model:
         objections = objections_to_images(images, recipe.inputs)
         _refuse(objections, override)
         scan = prepare_scan(images, recipe)
-        unlike, flags = judge_contrast(scan, recipe.inputs, self.profiles)
+        adapts = METHODS[self.card.method].adapts
+        unlike, flags = ([], []) if adapts else judge_contrast(scan, recipe.inputs, self.profiles)
         objections += unlike + objections_to_inputs(scan, recipe.inputs)
         if self.template is not None:
             scan, fit = place(scan, self.template)
-            if fit < POOR_FIT and not objections:
+            if fit < POOR_FIT and not (objections or adapts):
                 objections.append(
                     "The MR does not fit the training patients: another part of the body, or another pose."
                 )

@@ -10,9 +10,10 @@ import SimpleITK as sitk
 
 from .. import __version__
 from ..errors import UserError
-from ..geometry import Grid, voxels_of
+from ..geometry import Grid, resample, voxels_of
 from ..io.cache import recall, remember
 from ..io.cohort import Cohort
+from ..io.volumes import read_volume
 from ..parallel import parallel_map
 from ..preprocessing.alignment.register import Alignment, check_alignment, register
 from ..preprocessing.common_space import find_common_space
@@ -49,6 +50,7 @@ def prepare_cohort(
     usable = _report_faults(cohort, surveys, progress)
     spacing = np.maximum(np.median([survey.spacing for survey in usable], axis=0), _FINEST_MM)
     recipe = Recipe(inputs, target, tuple(spacing.round(3).tolist()), alignment=alignment)
+    recipe = replace(recipe, between_mrs=not recipe.target_is_ct)
 
     def prepare(survey: Survey) -> tuple[PreparedCase | None, CaseQuality]:
         quality = CaseQuality(survey.case.name, survey.left_out, survey.remarks)
@@ -108,13 +110,15 @@ def _prepare(survey: Survey, recipe: Recipe, quality: CaseQuality, qc_folder: Pa
         if alignment.failed or apart > _NOT_ALIGNED_MM:
             objections.append(f"Its {recipe.target} does not lie on its MR, though it was said to be aligned.")
     else:
-        alignment = _cached_alignment(inputs[0], target, recipe.alignment)
+        alignment = cached_alignment(inputs[0], target, recipe.alignment)
         if alignment.failed:
             objections.append(
                 f"Its {recipe.target} could not be aligned to its MR. Do both show the same part of one patient?"
             )
     quality.score, quality.alignment, quality.left_out = alignment.score, alignment.describe(), " ".join(objections)
     case = add_target(scan, inputs[0], target, mask, recipe, alignment.quick_transform(scan.grid))
+    further = {name: read_volume(source) for name, source in survey.case.further.items()}
+    case = replace(case, further={name: resample(one, scan.grid, nearest=True) for name, one in further.items()})
     if qc_folder is not None:
         write_picture(qc_folder, quality, case, recipe)
     if not (quality.left_out or voxels_of(case.mask).any()):
@@ -122,7 +126,7 @@ def _prepare(survey: Survey, recipe: Recipe, quality: CaseQuality, qc_folder: Pa
     return case
 
 
-def _cached_alignment(fixed: sitk.Image, moving: sitk.Image, kind: str) -> Alignment:
+def cached_alignment(fixed: sitk.Image, moving: sitk.Image, kind: str) -> Alignment:
     digest = hashlib.sha256(f"{__version__} {kind}".encode())
     for image in (fixed, moving):
         digest.update(Grid.of(image).corners().round(3).tobytes())

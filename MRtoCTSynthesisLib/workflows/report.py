@@ -1,8 +1,6 @@
 """One patient's results against tolerances, as a page that needs no other file."""
 
-import base64
 import html
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,28 +8,19 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from .. import __version__
 from ..errors import UserError
 from ..evaluation import pictures
 from ..evaluation.charts import Line, line_chart
 from ..evaluation.scores import score_table
 from ..geometry import Grid, voxels_of
-from ..io.atomic import whole_output
 from ..io.tables import write_table
 from .card import TRAINING_PATIENT
 from .comparison import Comparison, Evaluation
 from .dose_comparison import DoseComparison
+from .page import as_list, as_picture, as_table, write_page
 
 TOLERANCES = {"mae": 100.0, "dose": 2.0, "gamma": 95.0}  # At most HU; at most percent; at least percent.
 _TARGET_METRICS = ("Dmean", "D98", "D50", "D2")
-_STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 1160px; margin: 2em auto; padding: 0 1em; color: #1c2430 }
-h2 { margin-top: 1.6em; border-bottom: 1px solid #ccd3dc } img, svg { max-width: 100% }
-table { border-collapse: collapse; margin: .8em 0 } th, td { padding: .2em .9em; text-align: left; vertical-align: top }
-th { border-bottom: 2px solid #ccd3dc } tr:nth-child(even) td { background: #f3f5f8 }
-.verdict { padding: .6em 1em; font-size: 1.2em; font-weight: 600; background: #fff3d1 }
-.Pass { background: #dcf3e1 } .Fail { background: #fbdedb }
-"""
 
 
 @dataclass(frozen=True)
@@ -66,12 +55,11 @@ def write_report(
         "scores": score_table([("Overall", scores)]),
     }
     parts = [
-        f"<h1>{html.escape(title)}</h1><p>Research software, not a medical device. mr2ct {__version__}.</p>",
         f'<p class="verdict {verdict.split(":")[0].split()[0]}">{html.escape(verdict)}</p>',
-        "<ul>" + "".join(f"<li>{html.escape(flag)}</li>" for flag in flags) + "</ul>",
-        _table(tables["checks"]),
+        as_list(flags),
+        as_table(tables["checks"]),
         "<h2>Images</h2>" + _picture(comparison.panels(mr), _centre(dose)),
-        _table([*tables["scores"], *scores.conditions()]),
+        as_table([*tables["scores"], *scores.conditions()]),
     ]
     folder = path.with_name(f"{path.stem}-tables")
     if dose is not None:
@@ -79,9 +67,7 @@ def write_report(
         dose.save_tables(folder)
     for name, table in tables.items():
         write_table(folder / f"{name}.csv", table)
-    head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{html.escape(title)}</title>'
-    with whole_output(path) as temporary:
-        temporary.write_text("\n".join([head, f"<style>{_STYLE}</style>", *parts, "</html>"]), encoding="utf-8")
+    write_page(path, title, parts)
     return verdict
 
 
@@ -139,7 +125,7 @@ def _dose_parts(dose: DoseComparison) -> list[str]:
     )
     if dose.gamma is not None:
         panels.append(pictures.Panel("Gamma (red fails)", dose.gamma.image, (0, 2), pictures.GAMMA, unit=" "))
-    parts = ["<h2>Dose</h2>", _table([("Condition", "Value"), *dose.conditions()]), _picture(panels, _centre(dose))]
+    parts = ["<h2>Dose</h2>", as_table([("Condition", "Value"), *dose.conditions()]), _picture(panels, _centre(dose))]
     parts.append("<h2>Dose-volume histograms</h2><p>Solid lines are on the CT, dashed ones on the synthetic CT.</p>")
     for differential, y_title in ((False, "Volume (%)"), (True, "Volume (% for each Gy)")):
         levels, curves = dose.curves(differential)
@@ -150,17 +136,9 @@ def _dose_parts(dose: DoseComparison) -> list[str]:
         ]
         parts.append(line_chart(levels, lines, "Dose (Gy)", y_title))
     header, *rows = dose.table()
-    return [*parts, _table([header, *(row for row in rows if row[1].split()[0] not in ("Dmin", "D99", "D5", "D1"))])]
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    def line(cells: Sequence[str], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    return "<table>" + line(rows[0], "th") + "".join(line(row, "td") for row in rows[1:]) + "</table>"
+    return [*parts, as_table([header, *(row for row in rows if row[1].split()[0] not in ("Dmin", "D99", "D5", "D1"))])]
 
 
 def _picture(panels: Sequence[pictures.Panel], centre: np.ndarray | None) -> str:
-    pictures.montage("Axial and coronal slices", panels, centre).save(stream := io.BytesIO(), "PNG")
-    about = html.escape(", ".join(panel.title for panel in panels))
-    return f'<img alt="{about}" src="data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}">'
+    about = ", ".join(panel.title for panel in panels)
+    return as_picture(pictures.montage("Axial and coronal slices", panels, centre), about)

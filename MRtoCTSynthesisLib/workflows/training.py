@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,10 @@ import numpy as np
 from .. import __version__
 from ..errors import UserError
 from ..io.cohort import Case, Cohort, read_cohort
-from ..methods import load_method, make_settings
+from ..methods import METHODS, load_method, make_settings
 from ..parallel import using_threads
+from ..preprocessing import ALIGNMENTS
 from ..preprocessing.likeness import profile_of
-from ..preprocessing.recipe import ALIGNMENTS
 from ..progress import Progress
 from .card import Card, ErrorEstimate, salted
 from .model import Model
@@ -43,19 +44,9 @@ def train(
     """
     progress = progress or Progress()
     chosen = make_settings(method, preset, settings)
-    names = tuple(name.strip() for name in (inputs.split(",") if isinstance(inputs, str) else inputs))
-    if not names or not all(names) or len({name.lower() for name in (*names, target)}) <= len(names):
-        raise UserError(f"The inputs ({', '.join(names)}) and the target ({target}) each need a name of their own.")
-    if seed < 0:
-        raise UserError(f"The seed must not be negative, as {seed} is.")
-    if alignment not in ALIGNMENTS:
-        raise UserError(f"There is no alignment {alignment!r}. Choose from {', '.join(ALIGNMENTS)}.")
-    if isinstance(cohort, str | os.PathLike):
-        found = read_cohort(os.fspath(cohort), names, target, series)
-    else:
-        found = Cohort(list(cohort))
-    if not (found.cases or found.faults):
-        raise UserError("There are no cases to train on.")
+    names = checked_names(inputs, target, METHODS[method].adapts)
+    check_options(seed, alignment)
+    found = find_cases(cohort, names, target, series, METHODS[method].further_files)
     with using_threads(threads):
         share, folder = 0.15 if aligned else 0.5, None if qc is None else Path(qc)
         prepared = prepare_cohort(found, names, target, "none" if aligned else alignment, folder, progress.part(share))
@@ -77,6 +68,35 @@ def train(
     progress.finish()
     profiles = np.array(sorted(profile_of(case.scan).round(3).tolist() for case in prepared.cases))
     return Model(card, fit.synthesizer, profiles, prepared.template, quality=prepared.quality)
+
+
+def checked_names(inputs: Sequence[str], target: str, may_be_an_input: bool = False) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in (inputs.split(",") if isinstance(inputs, str) else inputs))
+    everything = [name.lower() for name in (*names, *[target] * (not may_be_an_input or target not in names))]
+    if not names or not all(everything) or len(set(everything)) < len(everything):
+        raise UserError(f"The inputs ({', '.join(names)}) and the target ({target}) each need a name of their own.")
+    return names
+
+
+def check_options(seed: int, alignment: str) -> None:
+    if seed < 0:
+        raise UserError(f"The seed must not be negative, as {seed} is.")
+    if alignment not in ALIGNMENTS:
+        raise UserError(f"There is no alignment {alignment!r}. Choose from {', '.join(ALIGNMENTS)}.")
+
+
+def find_cases(
+    cohort: str | os.PathLike[str] | Sequence[Case],
+    inputs: Sequence[str],
+    target: str,
+    series: Sequence[str],
+    further: Sequence[str],
+) -> Cohort:
+    if isinstance(cohort, str | os.PathLike):
+        return read_cohort(Path(cohort).absolute(), inputs, target, series, further)
+    if not cohort:
+        raise UserError("There are no cases to train on.")
+    return Cohort([replace(one, further={n: one.further[n] for n in further if n in one.further}) for one in cohort])
 
 
 def _estimate(mae: np.ndarray) -> ErrorEstimate:

@@ -80,7 +80,7 @@ def test_training_on_pairs_in_the_scene(panel, tmp_path):
         assert ui.trainButtonNeeds.text == "Needs a volume in every column of each case."
         panel.train.cells[row, 1].setCurrentNode(load_volume(small_head(row + 1).ct, "CT"))
     ui.preset.currentText = "paper"
-    assert panel.train.settings.values()["min_leaf"] == 5
+    assert panel.train.settings.values("forest")["min_leaf"] == 5
     ui.preset.currentText = "default"
     panel.train.settings.fields["samples"][0].value = 10_000
     assert run(panel, ui.trainButton).startswith("Trained on 2 cases")
@@ -173,12 +173,12 @@ def test_choices_and_results_survive_saving_and_reloading(panel, scene, model_pa
 
     scene.Clear()
     assert panel.review.ui.sct.currentNode() is None
-    assert (train.ui.preset.currentText, train.settings.values()["trees"]) == ("default", 24)
+    assert (train.ui.preset.currentText, train.settings.values("forest")["trees"]) == ("default", 24)
     assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"))
     assert panel.synthesize.selector(0).currentNode().GetName() == "Head phantom MR"
     assert train.cells[3, 1].currentNode().GetName() == "Head phantom CT"
     assert (train.ui.inputs.text, train.ui.preset.currentText) == ("t1; <ü>", "paper")
-    assert (train.settings.values()["trees"], train.settings.values()["min_leaf"]) == (7, 5)
+    assert (train.settings.values("forest")["trees"], train.settings.values("forest")["min_leaf"]) == (7, 5)
     loaded = slicer.util.getNode("Head phantom MR sCT residual")
     assert np.array_equal(slicer.util.arrayFromVolume(loaded), residual)
     assert loaded.GetDisplayNode().GetColorNode().GetLookupTable().GetTableValue(0)[:3] == pytest.approx(

@@ -29,10 +29,7 @@ def train(
 ) -> Steps[Card]:
     model = absolute(model)
     check_model_output(model)
-    if isinstance(cohort, str | Path):
-        folder = absolute(cohort)
-    else:
-        folder = yield from _send_cases(task, cohort, [*inputs, target])
+    folder = yield from _cohort_folder(task, cohort, [*inputs, target])
     made, qc = task.file("model.mr2ct"), task.file("qc")
     options |= {"output": made, "qc": qc, "inputs": ",".join(inputs), "target": target}
     try:
@@ -43,6 +40,23 @@ def train(
     _keep_pictures(qc, model)
     keep_file(made, model)
     return read_card(model)
+
+
+def cross_validate(
+    task: Task,
+    cohort: str | Path | Sequence[Sequence[Node]],
+    folder: str | Path,
+    methods: Sequence[str],
+    inputs: Sequence[str] = ("mr",),
+    target: str = "ct",
+    **options: Any,
+) -> Steps[dict[str, str]]:
+    """Writes straight into `folder`, so that the finished folds outlive a cancel."""
+    cases = yield from _cohort_folder(task, cohort, [*inputs, target])
+    chosen = [methods] if isinstance(methods, str) else list(methods)
+    options |= {"output": absolute(folder), "method": chosen, "inputs": ",".join(inputs), "target": target}
+    reply = yield from run_worker(task, ["crossval", cases], options)
+    return {name: value for name, value in reply.rows or []}
 
 
 def keep_file(made: Path, destination: Path) -> None:
@@ -56,7 +70,9 @@ def _keep_pictures(made: Path, model: Path) -> None:
         keep_file(file, qc_folder_of(model) / file.name)
 
 
-def _send_cases(task: Task, cases: Sequence[Sequence[Node]], names: Sequence[str]) -> Steps[Path]:
+def _cohort_folder(task: Task, cases: str | Path | Sequence[Sequence[Node]], names: Sequence[str]) -> Steps[Path]:
+    if isinstance(cases, str | Path):
+        return absolute(cases)
     if not all(name.isidentifier() for name in names):
         raise UserError(_("Name the inputs and the target with letters, digits and underscores only."))
     if not cases:

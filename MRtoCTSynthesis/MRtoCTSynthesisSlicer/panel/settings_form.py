@@ -1,30 +1,40 @@
 """Fields for a method's settings, made from its dataclass."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import qt
 
+from MRtoCTSynthesisLib.methods import setting_fields
 from MRtoCTSynthesisLib.methods.settings import Settings
 
 
 class SettingsForm:
-    def __init__(self, form: Any, defaults: Settings, bind: Callable[[str, Any], None]) -> None:
+    """Has a field for every setting of every method, and shows those of one."""
+
+    def __init__(self, form: Any, bind: Callable[[str, Any], None]) -> None:
         self.fields: dict[str, tuple[Any, str]] = {}
-        for field in dataclasses.fields(defaults):
-            widget, attribute = self.fields[field.name] = _field_for(field)
+        self._labels: dict[str, Any] = {}
+        for name, of_methods in setting_fields().items():
+            field = next(iter(of_methods.values()))
+            widget, attribute = self.fields[name] = _field_for(field)
             widget.toolTip = field.metadata["help"]
-            setattr(widget, attribute, getattr(defaults, field.name))
-            form.addRow(field.name.replace("_", " ").capitalize() + ":", widget)
-            bind(f"setting.{field.name}", widget)
+            setattr(widget, attribute, field.default)
+            self._labels[name] = label = qt.QLabel(name.replace("_", " ").capitalize() + ":")
+            form.addRow(label, widget)
+            bind(f"setting.{name}", widget)
 
-    def show(self, values: Mapping[str, Any]) -> None:
-        for name, (widget, attribute) in self.fields.items():
-            setattr(widget, attribute, values[name])
+    def offer(self, method: str) -> None:
+        for name, of_methods in setting_fields().items():
+            self.fields[name][0].visible = self._labels[name].visible = method in of_methods
 
-    def values(self) -> dict[str, Any]:
-        return {name: getattr(widget, attribute) for name, (widget, attribute) in self.fields.items()}
+    def show(self, settings: Settings) -> None:
+        for name, value in dataclasses.asdict(settings).items():
+            setattr(*self.fields[name], value)
+
+    def values(self, method: str) -> dict[str, Any]:
+        return {name: getattr(*self.fields[name]) for name, users in setting_fields().items() if method in users}
 
 
 def _field_for(field: "dataclasses.Field[Any]") -> tuple[Any, str]:

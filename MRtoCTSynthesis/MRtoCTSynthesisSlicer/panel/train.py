@@ -1,6 +1,5 @@
 """The Train section."""
 
-import dataclasses
 from typing import TYPE_CHECKING, Any
 
 import qt
@@ -9,11 +8,11 @@ from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib.io.cache import cache_folder, clear_cache
 from MRtoCTSynthesisLib.io.model_file import qc_folder_of
-from MRtoCTSynthesisLib.methods import PRESETS
-from MRtoCTSynthesisLib.preprocessing.recipe import ALIGNMENTS
+from MRtoCTSynthesisLib.methods import METHODS
+from MRtoCTSynthesisLib.preprocessing import ALIGNMENTS
 from MRtoCTSynthesisLib.workflows.card import Card
 
-from ..actions.training import train
+from ..actions.training import cross_validate, train
 from ..actions.transfer import absolute
 from .section import Section, show_text
 from .settings_form import SettingsForm
@@ -21,33 +20,23 @@ from .settings_form import SettingsForm
 if TYPE_CHECKING:
     from .panel import Panel
 
-_METHOD = "forest"
 _FOLDER, _SCENE, _TABLE = range(3)
 
 
 class TrainSection(Section):
     def __init__(self, panel: "Panel") -> None:
-        choices = (
-            "source",
-            "cohort",
-            "caseCount",
-            "aligned",
-            "model",
-            "inputs",
-            "target",
-            "seed",
-            "table",
-            "alignment",
-            "series",
-        )
-        super().__init__(panel, "Train", *choices)
+        cohort = "source", "cohort", "table", "caseCount", "aligned", "alignment", "series", "inputs", "target"
+        super().__init__(panel, "Train", *cohort, "model", "seed", "compared", "folds", "results")
         self.cells: dict[tuple[int, int], Any] = {}
         self._headings: list[Any] = []
-        self.ui.preset.addItems(list(PRESETS[_METHOD]))
-        self.bind("preset", self.ui.preset)
-        self.settings = SettingsForm(self.ui.advanced.layout(), PRESETS[_METHOD]["default"], self.bind)
-        self.ui.preset.connect("currentIndexChanged(int)", self._apply_preset)
+        self.ui.method.addItems(list(METHODS))
+        self.ui.preset.addItems(list(METHODS["forest"].presets))
+        self.settings = SettingsForm(self.ui.advanced.layout(), self.bind)
+        for name in ("method", "preset"):
+            self.bind(name, getattr(self.ui, name))
+            getattr(self.ui, name).connect("currentIndexChanged(int)", self._apply_preset)
         self.ui.trainButton.connect("clicked()", self._train)
+        self.ui.compareButton.connect("clicked()", self._cross_validate)
         self.ui.cacheButton.connect("clicked()", clear_cache)
         self.ui.cacheButton.toolTip = str(cache_folder())
         show_text(self.ui.estimate, "")
@@ -77,6 +66,11 @@ class TrainSection(Section):
         else:
             needs = {_("a cohort"): self._cohort.currentPath}
         self.offer(self.ui.trainButton, needs | {_("a file to save the model in"): self.ui.model.currentPath})
+        self.offer(self.ui.compareButton, needs | {_("a folder for the results"): self.ui.results.currentPath})
+        about = METHODS[self.ui.method.currentText]
+        self.settings.offer(self.ui.method.currentText)
+        self.ui.preset.enabled = len(about.presets) > 1
+        show_text(self.ui.privacy, about.stores and _("The model will hold {data}.").format(data=about.stores))
 
     def _lay_out_cases(self) -> None:
         table, names, rows = self.ui.cases.layout(), self._names, self.ui.caseCount.value
@@ -99,9 +93,30 @@ class TrainSection(Section):
         rows = [[self.cells[row, column].currentNode() for column in columns] for row in range(self.ui.caseCount.value)]
         return [row for row in rows if any(row)]
 
+    @property
+    def _preset(self) -> str:
+        return self.ui.preset.currentText if len(METHODS[self.ui.method.currentText].presets) > 1 else "default"
+
     def _apply_preset(self, *_index: object) -> None:
         if not self.panel.parameters.loading:
-            self.settings.show(dataclasses.asdict(PRESETS[_METHOD][self.ui.preset.currentText]))
+            self.settings.show(METHODS[self.ui.method.currentText].presets[self._preset])
+
+    def _cohort_and_options(self) -> tuple[Any, dict[str, Any]]:
+        *inputs, target = self._names
+        options = {"inputs": inputs, "target": target, "aligned": self.ui.aligned.checked, "seed": self.ui.seed.value}
+        options["alignment"] = ALIGNMENTS[self.ui.alignment.currentIndex]
+        options["series"] = [text.strip() for text in self.ui.series.text.split(",") if text.strip()]
+        return self._cases() if self._from_scene else self._cohort.currentPath, options
+
+    def _cross_validate(self) -> None:
+        method, (cohort, options) = self.ui.method.currentText, self._cohort_and_options()
+        settings = ",".join(f"{name}={value}" for name, value in self.settings.values(method).items())
+        methods = [f"{method}={method}:{settings}", *(text for text in self.ui.compared.text.split() if text != method)]
+        folder, folds = self.ui.results.currentPath, self.ui.folds.value if self.ui.folds.value > 1 else None
+        self.panel.activity.start(
+            lambda task: cross_validate(task, cohort, folder, methods, folds=folds, **options),
+            lambda rows: "\n".join(f"{name}: {value}" for name, value in rows.items()),
+        )
 
     def _train(self) -> None:
         model = absolute(self.ui.model.currentPath)
@@ -111,11 +126,8 @@ class TrainSection(Section):
             _("Replace the model file that is already there?")
         ):
             return
-        cohort = self._cases() if self._from_scene else self._cohort.currentPath
-        *inputs, target = self._names
-        options = {"preset": self.ui.preset.currentText, "aligned": self.ui.aligned.checked, "seed": self.ui.seed.value}
-        options |= {"alignment": ALIGNMENTS[self.ui.alignment.currentIndex], **self.settings.values()}
-        options["series"] = [text.strip() for text in self.ui.series.text.split(",") if text.strip()]
+        method, (cohort, options) = self.ui.method.currentText, self._cohort_and_options()
+        options |= {"method": method, "preset": self._preset, **self.settings.values(method)}
 
         def done(card: Card) -> str:
             show_text(self.ui.estimate, _("Estimated error: {error}.").format(error=card.estimated_error))
@@ -126,4 +138,4 @@ class TrainSection(Section):
             )
 
         show_text(self.ui.estimate, "")
-        self.panel.activity.start(lambda task: train(task, cohort, model, inputs, target, **options), done)
+        self.panel.activity.start(lambda task: train(task, cohort, model, **options), done)

@@ -1,13 +1,12 @@
 """The two kinds of features: the paper's, and a smaller set that turns with the local gradient."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...forest.features import BOX, DCT, PAIR, SMOOTHING, TRIANGLE, ZERO, FeatureBank
-
-_CENTRE = (0, 0, 0)
+from ...forest.builder import CENTRE, BankBuilder
+from ...forest.features import BOX, TRIANGLE, ZERO, FeatureBank
 
 _PAPER_PATCH, _PAPER_EACH, _PAPER_SCALES, _PAPER_BOXES = 15, 200, (1, 2, 4), (3, 5, 7)
 
@@ -32,53 +31,33 @@ class Sources:
         return self.inputs + 1 + 3 * self.coordinates
 
 
-@dataclass
-class _Builder:
-    spacing: np.ndarray
-    sources: Sources
-    smoothings: list[tuple[object, ...]] = field(default_factory=list)
-    pairs: list[tuple[object, ...]] = field(default_factory=list)
-    dcts: list[tuple[int, ...]] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        for source in range(self.sources.context + 1, len(self.sources)):
-            self.pair(1 + source, _CENTRE)
-
-    def smooth(self, parent: int, shape: int, taps: np.ndarray | int, steps: np.ndarray | int) -> int:
-        self.smoothings.append((parent, shape, taps, steps))
-        return len(self.sources) + len(self.smoothings)
-
-    def pair(
-        self, channel: int, offset: object, other: int = ZERO, other_offset: object = _CENTRE, steered: bool = False
-    ) -> None:
-        self.pairs.append(((channel, other), (offset, other_offset), steered))
-
-    def bank(self, guide: int = ZERO) -> FeatureBank:
-        tables = np.array(self.smoothings, SMOOTHING), np.array(self.pairs, PAIR), np.array(self.dcts, DCT)
-        return FeatureBank(self.spacing, len(self.sources), *tables, guide)
-
-
 def make_banks(
     kind: str, stages: int, spacing: Sequence[float], sources: Sources, rng: np.random.Generator
 ) -> list[FeatureBank]:
     """One bank for each stage. All have the same channels, so one stack serves them all."""
     make = _paper_bank if kind == "paper" else _steered_bank
-    return [make(_Builder(np.array(spacing[::-1], float), sources), stage > 0, rng) for stage in range(stages)]
+    banks = []
+    for stage in range(stages):
+        builder = BankBuilder(np.array(spacing[::-1], float), len(sources))
+        for coordinate in range(sources.context + 1, len(sources)):
+            builder.pair(1 + coordinate, CENTRE)
+        banks.append(make(builder, sources, stage > 0, rng))
+    return banks
 
 
-def _paper_bank(builder: _Builder, with_context: bool, rng: np.random.Generator) -> FeatureBank:
+def _paper_bank(builder: BankBuilder, sources: Sources, with_context: bool, rng: np.random.Generator) -> FeatureBank:
     """At each scale 200 voxel differences, 200 Haar-like features and 200 DCT coefficients of a 15-voxel cube."""
 
     def place(box: int, scale: int) -> np.ndarray:
         room = (_PAPER_PATCH - box) // 2
         return np.asarray(rng.integers(-room, room + 1, 3) * scale * builder.spacing)
 
-    for source in range(builder.sources.context + 1):
+    for source in range(sources.context + 1):
         for scale in _PAPER_SCALES:
             # A coarser scale is the smoothed image read at every second or fourth voxel.
             image = 1 + source if scale == 1 else builder.smooth(1 + source, TRIANGLE, 2 * scale - 1, 1)
             boxes = {box: builder.smooth(image, BOX, box, scale) for box in _PAPER_BOXES}
-            if source == builder.sources.context and not with_context:
+            if source == sources.context and not with_context:
                 continue
             for _ in range(_PAPER_EACH):
                 builder.pair(image, place(1, scale), image, place(1, scale))
@@ -88,9 +67,9 @@ def _paper_bank(builder: _Builder, with_context: bool, rng: np.random.Generator)
     return builder.bank()
 
 
-def _steered_bank(builder: _Builder, with_context: bool, rng: np.random.Generator) -> FeatureBank:
+def _steered_bank(builder: BankBuilder, sources: Sources, with_context: bool, rng: np.random.Generator) -> FeatureBank:
     """Values and differences of ever more blurred images, most of them close to the centre."""
-    pyramids = [_pyramid(builder, 1 + source) for source in range(builder.sources.context + 1)]
+    pyramids = [_pyramid(builder, 1 + source) for source in range(sources.context + 1)]
     *inputs, context = pyramids
     for pyramid in inputs:
         _draw_pairs(builder, pyramid, max(96, _PAIRS_OF_INPUTS // len(inputs)), rng)
@@ -99,7 +78,7 @@ def _steered_bank(builder: _Builder, with_context: bool, rng: np.random.Generato
     return builder.bank(guide=inputs[0][_GUIDE_LEVEL])
 
 
-def _pyramid(builder: _Builder, channel: int) -> list[int]:
+def _pyramid(builder: BankBuilder, channel: int) -> list[int]:
     levels = [channel]
     for width in _BLUR_MM:
         steps = np.rint(width / builder.spacing).astype(int)
@@ -107,7 +86,7 @@ def _pyramid(builder: _Builder, channel: int) -> list[int]:
     return levels
 
 
-def _draw_pairs(builder: _Builder, levels: list[int], count: int, rng: np.random.Generator) -> None:
+def _draw_pairs(builder: BankBuilder, levels: list[int], count: int, rng: np.random.Generator) -> None:
     def read() -> tuple[int, np.ndarray]:
         distance = _REACH_MM * rng.random() ** 2
         direction = rng.normal(size=3) * [0.7, 1, 1]
@@ -115,7 +94,7 @@ def _draw_pairs(builder: _Builder, levels: list[int], count: int, rng: np.random
         return levels[int(np.clip(np.rint(blur), 0, len(levels) - 1))], distance * direction / np.linalg.norm(direction)
 
     for level in levels:
-        builder.pair(level, _CENTRE)
+        builder.pair(level, CENTRE)
     for _ in range(count - len(levels)):
         channel, offset = read()
         other, other_offset = (ZERO, np.zeros(3)) if rng.random() < 0.6 else read()

@@ -1,24 +1,24 @@
 """The auto-context chain: each forest sees the inputs and what the forest before it predicted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...forest.features import FeatureBank
 from ...forest.predictor import Merging, predict_volume
 from ...forest.stack import Stack
+from ...forest.stages import stages_as_arrays
 from ...forest.trees import Forest
-from ...geometry import voxels_of
+from ...geometry import THICK_MM, voxels_of
 from ...preprocessing.prepare import PreparedScan
 from ...preprocessing.recipe import Recipe
 from ...progress import Progress
-from ..protocol import Synthesis
+from ..protocol import Synthesis, Synthesizer
 from .banks import Sources
 from .settings import ForestSettings
 
 _COORDINATE_UNITS_PER_MM = 4
-_THICK_MM = 2.0
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Chain:
         stride = [2 if sparse else 1] * 3
         if stage == len(self.banks) - 1:  # Context may skip thick slices, but the result may not.
             stride = [
-                step if width < _THICK_MM else 1 for step, width in zip(stride, self.recipe.spacing[::-1], strict=True)
+                step if width < THICK_MM else 1 for step, width in zip(stride, self.recipe.spacing[::-1], strict=True)
             ]
         merging = Merging(
             self.patch_size, stride, self.settings.ensemble != "mean", self.settings.agreement, with_spread
@@ -80,11 +80,10 @@ class Chain:
         return Synthesis(*map(scan.grid.image, volumes))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {
-            f"stage{stage + 1}/{name}": array
-            for stage, (bank, forest) in enumerate(zip(self.banks, self.forests, strict=True))
-            for name, array in (bank.arrays() | forest.arrays()).items()
-        }
+        return stages_as_arrays(self.banks, self.forests)
+
+    def shorter(self) -> list[Synthesizer]:
+        return [replace(self, banks=self.banks[:n], forests=self.forests[:n]) for n in range(1, len(self.forests))]
 
 
 def sources_of(recipe: Recipe, settings: ForestSettings) -> Sources:

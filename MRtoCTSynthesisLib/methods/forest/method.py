@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...forest.features import FeatureBank
-from ...forest.trees import Forest
+from ...forest.stages import stages_from_arrays
 from ...preprocessing.prepare import PreparedCase
 from ...preprocessing.recipe import Recipe
 from ...progress import Progress
@@ -24,13 +23,7 @@ def fit(cases: Sequence[PreparedCase], recipe: Recipe, settings: ForestSettings,
 
 
 def restore(arrays: Mapping[str, np.ndarray], recipe: Recipe, settings: ForestSettings) -> Chain:
-    banks, forests = [], []
-    for stage in range(settings.stages):
-        prefix = f"stage{stage + 1}/"
-        own = {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-        banks.append(FeatureBank.from_arrays(own))
-        forests.append(Forest.from_arrays(own, len(banks[-1])))
-        same_channels = np.array_equal(banks[-1].smoothings, banks[0].smoothings)
-        if not same_channels or banks[-1].sources != len(sources_of(recipe, settings)):
-            raise ValueError("the stages do not fit one another")
+    banks, forests = stages_from_arrays(arrays, settings.stages, len(sources_of(recipe, settings)))
+    if not all(np.array_equal(bank.smoothings, banks[0].smoothings) for bank in banks):
+        raise ValueError("the stages do not fit one another")
     return Chain(recipe, settings, banks, forests)

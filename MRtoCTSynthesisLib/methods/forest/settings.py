@@ -17,7 +17,7 @@ class ForestSettings(Settings):
     min_leaf: int = setting(10, "Fewest samples in a leaf", (1, 1000))
     min_gain: float = setting(50.0, "Least gain that is worth a split, in HU", (0.0, 10000.0))
     features_tried: int = setting(32, "Features drawn at each split", (1, 4096))
-    samples: int = setting(800_000, "Training voxels in each stage, over all cases", (100, 5_000_000))
+    samples: int = setting(800_000, "Training voxels, over all cases", (100, 5_000_000))
     structured: bool = setting(True, "Predict 3 x 3 x 3 patches; otherwise single voxels, as the classic forest does")
     components: int = setting(10, "PCA coefficients of a patch that splits are judged on", (1, 15))
     ensemble: str = setting(

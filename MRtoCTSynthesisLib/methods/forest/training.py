@@ -6,22 +6,20 @@ from itertools import product
 
 import numpy as np
 
-from ...forest.binning import bin_edges, to_bins
 from ...forest.features import MAX_ZOOM, ZERO, View
 from ...forest.grower import Limits
+from ...forest.learning import Growth, Learned, learn_forest
 from ...forest.sampling import draw_samples
 from ...forest.stack import Stack
-from ...forest.targets import split_targets
-from ...forest.trees import Forest, TrainingSet, train_forest
+from ...forest.trees import Forest
 from ...geometry import voxels_of
 from ...parallel import parallel_map
 from ...preprocessing.prepare import PreparedCase
 from ...progress import Progress
+from ..held_out import ScoredPlanes
 from .banks import Sources
 from .chain import Chain, sources_of
 
-_FOLDS = 2
-_SCORED_PLANES = 5  # Of each case, evenly spread, for the estimate of the error.
 _MEMORY_FOR_STACKS = 4 * 2**30
 
 
@@ -44,7 +42,7 @@ class Trainer:
     def __init__(self, chain: Chain, cases: Sequence[PreparedCase], rng: np.random.Generator) -> None:
         self.chain, self.cases, self.rng = chain, cases, rng
         self.contexts: list[np.ndarray | None] = [None] * len(cases)
-        self.unseen: list[np.ndarray] = []  # For each stage: (trees, cases), true where the tree never saw the case.
+        self.learned: list[Learned] = []
         self.errors = np.zeros((len(chain.banks), len(cases)))
         largest = max(Stack.bytes_needed(chain.banks, case.scan.grid.shape) for case in cases)
         self.at_once = max(1, _MEMORY_FOR_STACKS // largest)
@@ -55,7 +53,7 @@ class Trainer:
         for stage in range(stages):
             step = f"Stage {stage + 1} of {stages}"
             self.chain.forests.append(self._train_stage(stage, progress.part(0.92 / stages, step)))
-        if not self.unseen[-1].any(axis=0).all():
+        if not self.learned[-1].holds_out_every_case:
             progress.finish()
             return None
         parallel_map(
@@ -64,31 +62,14 @@ class Trainer:
         return self.errors
 
     def _train_stage(self, stage: int, progress: Progress) -> Forest:
-        settings = self.chain.settings
+        settings, voxels = self.chain.settings, self.chain.patch_size**3
         jobs = enumerate(self.rng.spawn(len(self.cases)))
         drawn = parallel_map(partial(self._sample_case, stage), jobs, progress.part(0.3), self.at_once)
-        features, patches = (list(parts) for parts in zip(*drawn, strict=True))
-        del drawn
-        case_of_sample = np.repeat(np.arange(len(self.cases)), list(map(len, patches)))
-        edges, all_patches = bin_edges(features), np.concatenate(patches)
-        targets = split_targets(all_patches, self.chain.patch_size**3, settings.components)
-        data = TrainingSet(to_bins(features, edges), edges, targets, all_patches)
-        self.unseen.append(self._leave_out())
-        samples = [np.flatnonzero(~unseen[case_of_sample]).astype(np.uint32) for unseen in self.unseen[-1]]
-        min_gain = settings.min_gain**2 * self.chain.patch_size**3
+        min_gain = settings.min_gain**2 * voxels
         limits = Limits(settings.max_depth, settings.min_leaf, settings.features_tried, min_gain, settings.balanced)
-        return train_forest(
-            data, samples, limits, settings.ensemble == "median-of-medians", self.rng, progress.part(0.7)
-        )
-
-    def _leave_out(self) -> np.ndarray:
-        """Trees take turns at leaving out a share of the patients, who are shuffled anew for each round of turns."""
-        trees, count = self.chain.settings.trees, len(self.cases)
-        folds = min(_FOLDS, count, trees)
-        if folds < 2:
-            return np.zeros((trees, count), bool)
-        rounds = [self.rng.permutation(count) % folds for _ in range(0, trees, folds)]
-        return np.array([rounds[tree // folds] == tree % folds for tree in range(trees)])
+        growth = Growth(settings.trees, limits, voxels, settings.components, settings.ensemble == "median-of-medians")
+        self.learned.append(learn_forest(drawn, growth, self.rng, progress.part(0.7)))
+        return self.learned[-1].forest
 
     def _sample_case(self, stage: int, job: tuple[int, np.random.Generator]) -> tuple[np.ndarray, np.ndarray]:
         number, rng = job
@@ -118,15 +99,10 @@ class Trainer:
         return stack
 
     def _predict_held_out(self, stage: int, number: int, stack: Stack, only_scores: bool = False) -> np.ndarray:
-        case, forest, unseen = self.cases[number], self.chain.forests[stage], self.unseen[stage][:, number]
-        region, trusted = voxels_of(case.scan.region), voxels_of(case.mask) > 0
-        planes = np.flatnonzero(trusted.any(axis=(1, 2)))
-        scored = planes[(2 * np.arange(_SCORED_PLANES) + 1) * len(planes) // (2 * _SCORED_PLANES)]
-        if only_scores:  # Patches from the planes on either side reach the scored ones too.
-            region = region * np.isin(np.arange(len(region)), [scored - 1, scored, scored + 1])[:, None, None]
-        trees = forest.only(unseen) if unseen.any() else forest
-        predicted = self.chain.run_stage(stage, trees, stack, region, Progress())[0]
-        self.errors[stage, number] = np.abs(predicted[scored] - voxels_of(case.target)[scored])[trusted[scored]].mean()
+        scored = ScoredPlanes(self.cases[number])
+        region = scored.region() if only_scores else voxels_of(self.cases[number].scan.region)
+        predicted = self.chain.run_stage(stage, self.learned[stage].without(number), stack, region, Progress())[0]
+        self.errors[stage, number] = scored.mae(predicted)
         return predicted
 
     def _score_last_stage(self, number: int) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import inline
+from .jit import inline
 
 
 @inline

@@ -1,0 +1,1 @@
+"""Training patients warped onto the new one by demons, and averaged."""

@@ -1,0 +1,1 @@
+"""GENESIS: each patch as a Gaussian mixture over pairs of training patches."""

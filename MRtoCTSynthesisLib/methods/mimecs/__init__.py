@@ -1,0 +1,1 @@
+"""MIMECS: each patch as a sparse mixture of its nearest training patches."""

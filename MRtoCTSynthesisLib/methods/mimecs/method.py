@@ -1,0 +1,23 @@
+"""MIMECS behind the methods' protocol."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ...preprocessing.prepare import PreparedCase
+from ...preprocessing.recipe import Recipe
+from ...progress import Progress
+from ..patches.dictionary import Dictionary, collect_patches, restore_dictionary
+from ..patches.lasso import sparse_weights
+from ..protocol import Fit
+from .settings import MimecsSettings
+
+
+def fit(cases: Sequence[PreparedCase], recipe: Recipe, settings: MimecsSettings, seed: int, progress: Progress) -> Fit:
+    return Fit(restore(collect_patches(cases, settings, seed, progress), recipe, settings))
+
+
+def restore(arrays: Mapping[str, np.ndarray], recipe: Recipe, settings: MimecsSettings) -> Dictionary:
+    return restore_dictionary(
+        arrays, recipe, settings, lambda *problem: sparse_weights(*problem, float(settings.penalty))
+    )

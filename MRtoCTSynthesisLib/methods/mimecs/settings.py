@@ -1,0 +1,10 @@
+"""The settings of MIMECS."""
+
+from dataclasses import dataclass
+
+from ..patches.settings import DictionarySettings, LassoSettings
+
+
+@dataclass(frozen=True)
+class MimecsSettings(DictionarySettings, LassoSettings):
+    pass

@@ -1,0 +1,1 @@
+"""What the methods that mix training patches share."""

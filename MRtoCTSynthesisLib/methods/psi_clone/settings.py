@@ -1,0 +1,15 @@
+"""The settings of Psi-CLONE."""
+
+from dataclasses import dataclass
+
+from ..replica.settings import ReplicaSettings
+from ..settings import setting
+
+SEQUENCES = ("spgr", "mprage", "t2")
+MAP_FILES = ("pd_map", "t1_map", "t2_map")
+TISSUE_FILES = (*MAP_FILES, "labels")
+
+
+@dataclass(frozen=True)
+class PsiCloneSettings(ReplicaSettings):
+    sequence: str = setting("spgr", "The kind of the input scans; spgr serves for any other T1", SEQUENCES)

@@ -1,0 +1,1 @@
+"""REPLICA: regression forests on patches and context, from coarse to fine."""

@@ -1,0 +1,1 @@
+"""Local sparse coding on warped atlases."""

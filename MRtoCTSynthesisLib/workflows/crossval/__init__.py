@@ -1,0 +1,1 @@
+"""Comparing methods on patients that they never saw."""
