@@ -59,7 +59,9 @@ def bend(image, seed, millimetres):
     """The image read through a known smooth transform, and that transform."""
     transform = sitk.BSplineTransformInitializer(image, [4, 4, 4])
     transform.SetParameters(np.random.default_rng(seed).normal(0, millimetres, transform.GetNumberOfParameters()))
-    field = sitk.TransformToDisplacementField(transform, sitk.sitkVectorFloat64, *_geometry(sitk.BinShrink(image, [2] * 3)))
+    field = sitk.TransformToDisplacementField(
+        transform, sitk.sitkVectorFloat64, *_geometry(sitk.BinShrink(image, [2] * 3))
+    )
     quick = sitk.DisplacementFieldTransform(field)
     return sitk.Resample(image, quick), quick
 

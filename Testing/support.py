@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,13 @@ def changed(image, function):
 
 def points_of(grid):
     return grid.points(np.moveaxis(np.indices(grid.shape)[::-1], 0, -1))
+
+
+def rewritten(source, path, entry, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(old.read(name)) if name == entry else old.read(name))
+    return path
 
 
 def run(*arguments):

@@ -25,7 +25,7 @@ class Reply:
 
     task: Task
     data: dict[str, Any] = field(default_factory=dict)
-    rows: list[list[str]] | None = None
+    rows: list[tuple[str, str]] | None = None
     error: str = ""
     last_words: str = ""
     done: float = 0.0

@@ -132,7 +132,7 @@ def _register(options: Namespace, progress: Progress) -> Outcome:
     check_volume_outputs([options.output], [options.fixed, options.moving])
     if options.transform and options.transform.suffix not in (".tfm", ".h5"):
         raise UserError(f"{options.transform} does not end in .tfm or .h5. Rename the transform.")
-    result = align(options.fixed, options.moving, options.alignment, [load_model(path) for path in options.model])
+    result = align(options.fixed, options.moving, options.alignment, options.model and load_model(options.model))
     write_volume(result.image, options.output)
     if options.transform:
         write_transform(result.alignment.transform(), options.transform)

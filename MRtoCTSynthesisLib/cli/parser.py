@@ -112,9 +112,7 @@ def _register(command: argparse.ArgumentParser) -> None:
     command.add_argument("moving", help="usually the CT")
     command.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="MOVING on the grid of FIXED")
     command.add_argument("--alignment", choices=ALIGNMENTS, default="bspline", help="default: %(default)s")
-    command.add_argument(
-        "--model", action="append", default=[], type=Path, help="makes MOVING's contrast from FIXED; a second, back"
-    )
+    command.add_argument("--model", type=Path, help="first turn FIXED into the contrast of MOVING")
     command.add_argument("--transform", type=Path, metavar="FILE", help="also write the ITK transform (.tfm or .h5)")
     command.add_argument("--json", action="store_true")
 

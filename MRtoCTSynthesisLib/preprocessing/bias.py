@@ -8,8 +8,10 @@ from scipy import ndimage
 DEGREE = 2
 _POWERS = np.array([power for power in np.ndindex(*[DEGREE + 1] * 3) if 0 < sum(power) <= DEGREE])
 _WIDTHS = np.repeat([0.15, 0.1, 0.06], 12)  # Of the histogram's window, in log intensity.
+_NARROW_WIDTHS = np.repeat([0.035, 0.025], 10)  # These tell grey from white matter even where they are close.
 _BIN = 0.01
 _RIDGE = 1e-4
+_CELLS = 16
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,13 @@ class BiasField:
         return np.exp(_terms(indices, self.shape) @ self.coefficients)
 
 
-def fit_bias(indices: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> BiasField:
-    """From positive `values` of tissue at (n, 3) z, y, x `indices`."""
+def fit_bias(indices: np.ndarray, values: np.ndarray, shape: tuple[int, ...], narrow: bool = False) -> BiasField:
+    """From positive `values` of tissue at (n, 3) z, y, x `indices`. `narrow` is for tissues that differ little."""
     terms, logs = _terms(indices, shape), np.log(values)
     centred = terms - terms.mean(axis=0)
     solver = np.linalg.inv(np.einsum("ni,nj->ij", centred, centred) / len(logs) + _RIDGE * np.eye(len(_POWERS)))
-    coefficients = np.zeros(len(_POWERS))
-    for width in _WIDTHS:
+    coefficients = _from_neighbours(indices, terms, logs, shape) if narrow else np.zeros(len(_POWERS))
+    for width in _NARROW_WIDTHS if narrow else _WIDTHS:
         corrected = logs - np.einsum("ni,i->n", centred, coefficients)
         bins = ((corrected - corrected.min()) / _BIN).astype(int)
         counts = np.bincount(bins).astype(float)
@@ -51,6 +53,20 @@ def fit_bias(indices: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) ->
         coefficients -= 1.8 * solver @ np.einsum("ni,n->i", centred, pull) / len(logs)
     field = terms @ coefficients
     return BiasField(shape, coefficients, (float(field.min()), float(field.max())))
+
+
+def _from_neighbours(indices: np.ndarray, terms: np.ndarray, logs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A start from nearby samples that are alike, and so of one tissue. A wide window would flatten the cortex too."""
+    cells = np.ravel_multi_index(tuple((indices * _CELLS // shape).T), (_CELLS,) * 3)
+    order = np.argsort(cells, kind="stable")
+    near = np.diff(cells[order]) == 0
+    steps, changes = np.diff(terms[order], axis=0)[near], np.diff(logs[order])[near]
+    coefficients = np.zeros(len(_POWERS))
+    for _ in range(8):
+        weighted = steps * np.exp(-(((changes - np.einsum("ni,i->n", steps, coefficients)) / 0.07) ** 2))[:, None]
+        normal = np.einsum("ni,nj->ij", weighted, steps) + 0.01 * np.eye(len(_POWERS))
+        coefficients = np.linalg.solve(normal, np.einsum("ni,n->i", weighted, changes))
+    return coefficients
 
 
 def _terms(indices: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

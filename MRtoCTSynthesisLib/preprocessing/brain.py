@@ -8,11 +8,11 @@ from scipy import ndimage
 
 from ..errors import UserError
 from ..geometry import Grid, resample, shrink, voxels_of
-from .body import fill_slices, find_body
+from .body import fill_slices, tissue_mask
 
 CSF, GREY_MATTER, WHITE_MATTER = 1, 2, 3
 _CELL_MM = 2.2
-_CORE_MM = 20.0  # Deeper than any scalp and skull.
+_CORE_MM = 28.0  # Deeper than any scalp and skull.
 _BRIDGE_MM = 6.0  # Half the width of what may join the brain to the scalp.
 _BLUR_MM = 0.7
 _SAMPLES = 100_000
@@ -37,23 +37,33 @@ class Tissues:
 
 
 def find_brain(image: sitk.Image) -> np.ndarray:
-    """What is about as bright as the core of the head, and is joined to it by more than a thin bridge."""
+    """All of a skull-stripped scan. In a head, what is joined to its core by more than a thin bridge."""
+    whole = tissue_mask(image)
     coarse = shrink(sitk.Cast(image, sitk.sitkFloat32), _CELL_MM)
     grid, values = Grid.of(coarse), voxels_of(coarse)
 
     def depth(mask: np.ndarray) -> np.ndarray:
         return ndimage.distance_transform_edt(mask, grid.spacing[::-1])
 
-    core = depth(voxels_of(resample(find_body([coarse]), grid, 0, nearest=True))) > _CORE_MM
-    level = np.median(values[core]) if core.any() else np.inf
-    tissue = values > 0.6 * level
-    pieces, count = ndimage.label(depth(tissue | core & (depth(core) > _CORE_MM)) > _BRIDGE_MM)
-    if not count:
+    below_skin = depth(voxels_of(resample(whole, grid, nearest=True)))
+    core = values[below_skin > _CORE_MM]
+    if not core.size or (level := np.median(core)) <= 0:
         raise UserError("No brain was found in the MR. This step is for scans of the head.")
-    largest = pieces == 1 + np.argmax(np.bincount(pieces.ravel())[1:])
+    masked = np.count_nonzero(voxels_of(image) > 0) < 1.04 * np.count_nonzero(voxels_of(whole))
+    if masked and not _has_skull(values / level, below_skin):
+        return voxels_of(whole) > 0
+    pieces, _ = ndimage.label(depth((values > 0.6 * level) | (below_skin > _CORE_MM)) > _BRIDGE_MM)
+    largest = pieces == 1 + np.argmax(np.bincount(pieces.ravel(), minlength=2)[1:])
     # Grown back, and further, then shrunk: that closes the sulci.
-    brain = fill_slices(depth(depth(~largest) < 2 * _BRIDGE_MM) > _BRIDGE_MM)
+    brain = fill_slices(depth(depth(~largest) < 2 * _BRIDGE_MM) > _BRIDGE_MM + 1)
     return voxels_of(resample(grid.image(brain), Grid.of(image), None, nearest=True)) > 0
+
+
+def _has_skull(values: np.ndarray, below_skin: np.ndarray) -> bool:
+    """A dark layer under a brighter one. `values` are relative to the core's."""
+    layers = (values[(below_skin > depth) & (below_skin <= depth + 3)] for depth in range(0, 21, 2))
+    dark = np.array([np.percentile(layer, 25) for layer in layers if layer.size])
+    return bool(((dark < 0.6) & (1.25 * dark < np.maximum.accumulate(dark))).any())
 
 
 def segment(image: sitk.Image, bright_csf: bool, brain: np.ndarray | None = None) -> Tissues:

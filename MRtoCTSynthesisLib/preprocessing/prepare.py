@@ -115,7 +115,7 @@ def _normalized(scan: sitk.Image, region: sitk.Image, recipe: Recipe) -> sitk.Im
     tissue = values > max(0.12 * np.percentile(values, 99), 0) if len(values) else values > 0
     if np.count_nonzero(tissue) < 50:
         raise UserError("An MR image is empty where the body is. Check that the images show the same patient.")
-    bias = fit_bias(indices[tissue], values[tissue], voxels.shape)
+    bias = fit_bias(indices[tissue], values[tissue], voxels.shape, narrow=recipe.between_mrs)
     percentile, level, floor = (50, BRIGHT_TISSUE / 2, 0) if recipe.between_mrs else (95, BRIGHT_TISSUE, NOISE_FLOOR)
     scale = level / np.percentile(values[tissue] / bias.at(indices[tissue]), percentile)
     out = np.empty(voxels.shape, np.int16)

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 from measure import DATA, HERE, mr2ct, peer, report, timed
+from scipy import ndimage
 
 sys.path.append(str(HERE.parent))
 import brains
@@ -20,6 +21,7 @@ from MRtoCTSynthesisLib import Case, Progress, align, compare_contrasts, normali
 from MRtoCTSynthesisLib.forest.features import View
 from MRtoCTSynthesisLib.forest.sampling import draw_samples
 from MRtoCTSynthesisLib.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.methods.psi_clone.method import measure_contrast, render
 from MRtoCTSynthesisLib.methods.replica import training
 from MRtoCTSynthesisLib.preprocessing.brain import WHITE_MATTER, find_brain, segment
 from MRtoCTSynthesisLib.preprocessing.prepare import prepare_scan
@@ -97,9 +99,7 @@ def white_matter(image, brain, bright_csf=False):
     return segment(image, bright_csf, brain).labels == WHITE_MATTER
 
 
-def cloning(folder):
-    from MRtoCTSynthesisLib.methods.psi_clone.method import measure_contrast, render
-
+def cloning(_):
     labels = brains.brainweb(DATA)
     classes, brain = voxels_of(labels), voxels_of(labels) > 0
     reference = brains.simulate(labels, brains.spgr(30), 99)
@@ -117,9 +117,13 @@ def cloning(folder):
     ways = {"none": lambda scan: scan, "psi-clone with the labels": model.predict}
     ways |= {method: lambda scan, m=method: normalize(scan, reference, m) for method in NORMALIZATIONS[1:]}
     report("True white matter", f"{100 * np.mean(classes[brain] == 3):.2f}% of the brain")
+    lost = (classes == 3) & ~ndimage.binary_erosion(classes == 3, np.ones((1, 1, 3)))
+    atrophied = brains.simulate(Grid.of(labels).image(classes - lost), brains.spgr(30), 30)
+    report("True change by atrophy", f"{-100 * lost[brain].mean():.2f}")
     for name, way in ways.items():
-        shares = np.array([100 * white_matter(way(scan), brain)[brain].mean() for scan in scans])
-        report(f"White matter after {name}", f"{shares.round(2)}: s.d. {shares.std(ddof=1):.3f}")
+        *shares, after = (100 * white_matter(way(scan), brain)[brain].mean() for scan in (*scans, atrophied))
+        figures = f"{np.round(shares, 2)}: s.d. {np.std(shares, ddof=1):.3f}; atrophy {after - shares[2]:+.2f}"
+        report(f"White matter after {name}", figures)
 
 
 def rescan(_):
@@ -152,14 +156,16 @@ def sharpening(_):
 
 def registration(_):
     t1, t2 = read(TEST, "t1"), read(TEST, "t2")
-    models = [train(TRAIN, method="replica", inputs=[a], target=b, aligned=True) for a, b in (("t1", "t2"), ("t2", "t1"))]
-    ways = {"mutual information": [], "one model": models[:1], "two models": models}
-    for size in (4, 8):
+    ways = {
+        "mutual information": None,
+        "synthesis": train(TRAIN, method="replica", inputs=["t1"], target="t2", aligned=True),
+    }
+    for size in (4, 8, 14):
         bent = [brains.bend(t2, seed, size) for seed in range(3)]
         before = [brains.landmark_error(sitk.Transform(), applied, t1 > 0) for _, applied in bent]
         report("Error before, mm", np.round(before, 2))
         for name, way in ways.items():
-            found, _, wall = timed(lambda b=bent, w=way: [align(t1, image, models=w).alignment for image, _ in b])
+            found, _, wall = timed(lambda b=bent, w=way: [align(t1, image, model=w).alignment for image, _ in b])
             errors = [brains.landmark_error(a.transform(), b[1], t1 > 0) for a, b in zip(found, bent, strict=True)]
             report(f"Error after {name}, mm", f"{np.round(errors, 2)}, {wall / len(bent):.1f} s each")
 

@@ -17,6 +17,21 @@ from MRtoCTSynthesisLib.workflows.card import read_card
 VIEWS = ("MRtoCT1", "MRtoCT2", "MRtoCT3", "MRtoCT4")
 
 
+def test_another_method_shows_its_own_settings_trains_and_is_cross_validated(panel, cohort, tmp_path):
+    ui, fields = panel.train.ui, panel.train.settings.fields
+    ui.cohort.currentPath, ui.model.currentPath, ui.aligned.checked = str(cohort), str(tmp_path / "m.mr2ct"), True
+    ui.method.currentText = "genesis"
+    assert panel.train.settings.values("genesis")["neighbours"] == 10
+    assert [fields[name][0].qt_object.isHidden() for name in ("trees", "iterations")] == [True, False]
+    fields["samples"][0].value = 5000
+    assert "holds patient data" in run(panel, ui.trainButton)
+    assert "Method: genesis" in panel.synthesize.ui.card.text
+    assert ui.compareButtonNeeds.text == "Needs a folder for the results."
+    ui.results.currentPath, ui.compared.text, ui.folds.value = str(tmp_path / "results"), "atlas", 2
+    assert [line.split(":")[0] for line in run(panel, ui.compareButton).splitlines()] == ["genesis", "atlas", "Report"]
+    assert "samples=5000" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
+
+
 def start_long_training(panel, cohort, folder):
     ui = panel.train.ui
     ui.cohort.currentPath, ui.model.currentPath, ui.aligned.checked = str(cohort), str(folder / "long.mr2ct"), True

@@ -4,15 +4,9 @@ import zipfile
 
 import numpy as np
 import pytest
+from support import rewritten
 
 from MRtoCTSynthesisLib import UserError, load_model
-
-
-def rewritten(source, path, entry, change):
-    with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w") as new:
-        for name in old.namelist():
-            new.writestr(name, change(old.read(name)) if name == entry else old.read(name))
-    return path
 
 
 def as_npy(array):

@@ -56,7 +56,7 @@ def cross_validate(
     chosen = [methods] if isinstance(methods, str) else list(methods)
     options |= {"output": absolute(folder), "method": chosen, "inputs": ",".join(inputs), "target": target}
     reply = yield from run_worker(task, ["crossval", cases], options)
-    return {name: value for name, value in reply.rows or []}
+    return dict(reply.rows or [])
 
 
 def keep_file(made: Path, destination: Path) -> None:

@@ -95,7 +95,8 @@ class TrainSection(Section):
 
     @property
     def _preset(self) -> str:
-        return self.ui.preset.currentText if len(METHODS[self.ui.method.currentText].presets) > 1 else "default"
+        chosen = self.ui.preset.currentText
+        return chosen if chosen in METHODS[self.ui.method.currentText].presets else "default"
 
     def _apply_preset(self, *_index: object) -> None:
         if not self.panel.parameters.loading:

@@ -46,4 +46,5 @@ PRESETS = {
         agreement=0,
         every_voxel=True,
     ),
+    "trees": ForestSettings(),
 }

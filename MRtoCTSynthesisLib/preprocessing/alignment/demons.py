@@ -10,7 +10,6 @@ from scipy import ndimage
 from ...geometry import Grid, shrink, voxels_of
 from ...interpolation import index_of, trilinear
 from ...jit import kernel
-from .bspline import Spline
 
 _COARSEST_MM = 16.0
 _ITERATIONS = (10, 25, 40)  # From the finest level up; the last serves all that are coarser.
@@ -26,12 +25,6 @@ class Field:
         """The shifts in voxels of another grid that has the same axes."""
         to_own, scale = self.grid.to_index @ np.linalg.inv(grid.to_index), grid.spacing.astype(np.float32)
         return _read(self.shifts, to_own, np.zeros((3, *grid.shape), np.float32)) / scale[:, None, None, None]
-
-    def spline(self) -> Spline:
-        """A B-spline with the shifts as its coefficients. They are smooth, so it stays close to them."""
-        grid, shifts = self.grid, np.pad(self.shifts, [(0, 0), *[(3, 3)] * 3], "edge")
-        lattice = Grid(grid.size + 6, grid.spacing, grid.points(np.full(3, -3.0)), grid.direction)
-        return Spline(lattice, np.einsum("ij,jzyx->zyxi", grid.direction, shifts, order="C"))
 
 
 def fit_demons(

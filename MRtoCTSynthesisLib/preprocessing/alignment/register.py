@@ -1,6 +1,6 @@
 """Aligning two images, and judging how well they lie on one another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,6 @@ from ...errors import UserError
 from ...geometry import Grid, apply, linear_transform
 from .. import ALIGNMENTS
 from .bspline import Spline, fit_spline
-from .demons import fit_demons
 from .levels import Level, Pair
 from .linear import COARSE, FINE, LEAST_OVERLAP, MEDIUM, fit_linear, merit, search_rigid
 
@@ -20,7 +19,6 @@ LEAST_SCORE = 0.12  # True pairs of limbs score above 0.2, and those of differen
 _SPLINE_GAIN = 1.085
 _PROBE_MM = 8.0
 _FIELD_MM = 4.0
-_DEMONS_MM, _DEMONS_SMOOTHNESS = 3.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -90,15 +88,6 @@ def register(fixed: sitk.Image, moving: sitk.Image, kind: str) -> Alignment:
         if inside.information(matrix, spline.move(inside.points))[0] > _SPLINE_GAIN * inside.information(matrix)[0]:
             return _judged(kind, fine, matrix, spline)
     return _judged("affine" if kind == "affine" else "rigid", fine, matrix, None)
-
-
-def register_alike(fixed: Sequence[sitk.Image], moving: Sequence[sitk.Image], kind: str) -> Alignment:
-    """For images that have the same contrasts on the same scale. Their deformation is found by demons."""
-    linear = register(fixed[0], moving[0], "rigid" if kind == "bspline" else kind)
-    if kind != "bspline" or linear.failed:
-        return linear
-    spline = fit_demons(fixed, moving, linear.matrix, _DEMONS_MM, _DEMONS_SMOOTHNESS).spline()
-    return _judged(kind, _pair(fixed[0], moving[0]).level(*FINE), linear.matrix, spline)
 
 
 def check_alignment(fixed: sitk.Image, moving: sitk.Image) -> tuple[Alignment, float]:

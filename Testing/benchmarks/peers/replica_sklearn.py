@@ -16,7 +16,9 @@ for path in sorted(folder.glob("scale*.npz")):
     with np.load(path) as file:
         x, y, unseen = (file[name].astype(np.float32) for name in ("x", "y", "unseen"))
     # Half of the samples for each tree, as in the product.
-    forest = RandomForestRegressor(trees, min_samples_leaf=min_leaf, max_features=1 / 3, max_samples=0.5, random_state=0)
+    forest = RandomForestRegressor(
+        trees, min_samples_leaf=min_leaf, max_features=1 / 3, max_samples=0.5, random_state=0
+    )
     start = time.process_time()
     forest.fit(x, y)
     middle = time.process_time()

@@ -1,0 +1,121 @@
+import contextlib
+import dataclasses
+import io
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from brains import bend, correlation, landmark_error
+from support import head_cases, mae, moved, rewritten, rigid, run, small_head
+
+from MRtoCTSynthesisLib import UserError, load_model, train
+from MRtoCTSynthesisLib.forest.features import View
+from MRtoCTSynthesisLib.forest.sampling import draw_samples
+from MRtoCTSynthesisLib.geometry import Grid, linear_transform, voxels_of
+from MRtoCTSynthesisLib.methods import METHODS, setting_fields
+from MRtoCTSynthesisLib.methods.replica import training
+from MRtoCTSynthesisLib.preprocessing.alignment.demons import fit_demons, warp
+from MRtoCTSynthesisLib.preprocessing.prepare import prepare_scan
+
+QUICK = {"replica": {"samples": 30_000, "trees": 8}, "mimecs": {"samples": 30_000}, "genesis": {"samples": 30_000}}
+
+
+@pytest.fixture(scope="module", params=["replica", "mimecs", "genesis", "atlas", "sparse"])
+def trained(request, tmp_path_factory):
+    method, path = request.param, tmp_path_factory.mktemp("method") / "model.mr2ct"
+    model = train(head_cases(3), method=method, aligned=True, **QUICK.get(method, {}))
+    with pytest.warns(match="holds patient data") if METHODS[method].stores else contextlib.nullcontext():
+        model.save(path)
+    return model, path
+
+
+def test_each_method_beats_water_and_survives_its_file(trained, unseen):
+    model, path = trained
+    result = model.synthesize(unseen.mr, uncertainty=True)
+    water = Grid.of(unseen.ct).image(np.where(voxels_of(unseen.ct) > -500, 0, -1000))
+    assert mae(result.image, unseen.ct, unseen.mask) < 0.6 * mae(water, unseen.ct, unseen.mask)
+    error = Grid.of(unseen.ct).image(np.abs(voxels_of(result.image) - voxels_of(unseen.ct)))
+    assert correlation(result.uncertainty, error, unseen.mask) > 0.3
+    assert mae(load_model(path).predict(unseen.mr, threads=1), result.image) == 0
+    assert ("Privacy" in dict(model.card.rows())) == (model.card.method != "replica")
+
+
+def test_each_method_follows_a_patient_who_lies_elsewhere(trained, unseen):
+    model, _ = trained
+    there = model.predict(moved(unseen.mr, rigid((0, 0, 6), (300, -80, 50))))
+    assert mae(there, unseen.ct, unseen.mask) < 1.15 * mae(model.predict(unseen.mr), unseen.ct, unseen.mask)
+
+
+def test_a_damaged_array_of_any_method_is_refused(trained, tmp_path):
+    model, path = trained
+    entry = {"replica": "stage2/leaves", "mimecs": "patches", "genesis": "patches"}.get(model.card.method, "scan2")
+    np.save(stream := io.BytesIO(), np.zeros((3, 5), np.int16))
+    with pytest.raises(UserError, match="damaged"):
+        load_model(rewritten(path, tmp_path / "m", f"{entry}.npy", lambda _: stream.getvalue()))
+
+
+def test_the_command_warns_when_it_saves_scans_and_refuses_another_methods_setting(cohort, tmp_path, capsys):
+    assert run("train", cohort, "-o", tmp_path / "m", "--aligned", "--method", "atlas", "--smoothness", 2) == 0
+    assert "holds patient data: the whole training scans" in capsys.readouterr().err
+    assert run("train", cohort, "-o", tmp_path / "m", "--method", "atlas", "--trees", 2) == 2
+    assert "atlas has no setting trees" in capsys.readouterr().err
+
+
+def test_a_setting_means_one_thing_in_every_method():
+    for fields in setting_fields().values():
+        assert len({(type(field.default), *field.metadata.values()) for field in fields.values()}) == 1
+
+
+def test_demons_undo_a_known_deformation_without_folding(unseen):
+    bent, applied = bend(unseen.mr, 0, 7)
+    matrix = rigid((0, 0, 15), (40, 0, 0))
+    field = fit_demons([unseen.mr], [moved(bent, matrix)], matrix, 3, 1)
+    grid, brain = field.grid, unseen.structures["Brain"]
+    found = sitk.DisplacementFieldTransform(grid.image(np.moveaxis(field.shifts, 0, -1).astype(float, order="C")))
+    assert landmark_error(found, applied, brain) < 0.5 * landmark_error(sitk.Transform(), applied, brain)
+    assert voxels_of(sitk.DisplacementFieldJacobianDeterminant(found.GetDisplacementField())).min() > 0
+    whole = sitk.CompositeTransform([linear_transform(matrix), found])
+    (ours,) = warp([moved(bent, matrix)], Grid.of(brain), matrix, field)
+    assert mae(Grid.of(brain).image(ours), sitk.Resample(moved(bent, matrix), brain, whole), brain) < 1
+
+
+def test_replicas_features_are_a_patch_and_cube_means_that_start_towards_the_centre():
+    model = train(head_cases(1), method="replica", aligned=True, scales=1, samples=500, trees=1)
+    scan = prepare_scan([small_head(0).mr], model.card.recipe)
+    (bank,), image = model.synthesizer.banks, voxels_of(scan.inputs[0])
+    x, y, z = np.rint(scan.grid.indices(-scan.to_common[:3, 3])).astype(int) + np.array([0, -20, 0])
+    stack, _ = model.synthesizer.stack(0, scan, None)
+    (features,), _ = draw_samples(bank, stack, image, np.array([[z], [y], [x]]), 1, View())
+    assert len(features) == 27 + 32
+    assert np.array_equal(features[:27], image[z - 1 : z + 2, y - 1 : y + 2, x - 1 : x + 2].ravel())
+    for first, (radius, half) in enumerate([(4, 1), (8, 2), (16, 3), (32, 4)]):
+        cube = image[tuple(slice(at - half, at + half + 1) for at in (z, y + radius, x))]
+        assert features[27 + 8 * first] == pytest.approx(cube.mean(), abs=1)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_replica_learns_from_a_coarser_result_that_never_saw_the_target(count, monkeypatch):
+    """The target is noise, so only a leak can make the coarser result resemble it."""
+    drawn, learn = [], training.learn_forest
+    monkeypatch.setattr(training, "learn_forest", lambda one, *rest: drawn.append(one[0]) or learn(one, *rest))
+    rng, cases = np.random.default_rng(0), head_cases(count)
+    noise = [np.kron(rng.normal(0, 40, (34, 38, 31)), np.ones((2, 2, 2)))[:67, :75, :61] for _ in cases]
+    noisy = [Grid.of(case.target).image(voxels_of(case.target) + one) for case, one in zip(cases, noise, strict=True)]
+    cases = [dataclasses.replace(case, target=target) for case, target in zip(cases, noisy, strict=True)]
+    train(cases, method="replica", aligned=True, scales=2, min_leaf=1, trees=4, samples=120_000)
+    features, targets = drawn[1]
+    white = np.abs(features[:, :27].astype(float) - np.median(features[:, 13])).max(axis=1) < 150
+    white &= np.abs(features[:, 27:54]).max(axis=1) < 200
+    assert white.sum() > 200
+    assert abs(np.corrcoef(features[white, 27 + 13], targets[white, 0])[0, 1]) < 0.25
+
+
+@pytest.mark.parametrize(("method", "least"), [("replica", 0.747), ("mimecs", 0.707), ("genesis", 0.707)])
+def test_t2_from_t1_on_real_brains(data, method, least):
+    patient = data / "brain" / "ms" / "test" / "patient26"
+    t1, t2 = (sitk.ReadImage(patient / f"{name}.nii.gz") for name in ("t1", "t2"))
+    quick = {"trees": 8} if method == "replica" else {}
+    model = train(data / "brain" / "ms" / "train", method=method, inputs=["t1"], target="t2", aligned=True, **quick)
+    assert correlation(model.predict(t1), t2, t1) > least
+    with pytest.raises(UserError, match="unlike the training images"):
+        model.predict(t2)
