@@ -74,6 +74,7 @@ set(LIBRARY_PYTHON_SCRIPTS
   methods/forest/__init__.py
   methods/forest/banks.py
   methods/forest/chain.py
+  methods/forest/filtered.py
   methods/forest/method.py
   methods/forest/settings.py
   methods/forest/training.py
@@ -107,6 +108,14 @@ set(LIBRARY_PYTHON_SCRIPTS
   methods/sparse/search.py
   methods/sparse/settings.py
   methods/stored_scans.py
+  network/__init__.py
+  network/layers.py
+  network/learning.py
+  network/optimizer.py
+  network/passes.py
+  network/planes.py
+  network/product.py
+  network/running.py
   parallel.py
   phantoms/__init__.py
   phantoms/head.py

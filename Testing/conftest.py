@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import QUICK, small_head, write_case
+from support import small_head, write_case
 
 from MRtoCTSynthesisLib import train
 
@@ -40,7 +40,7 @@ def unseen_folder(unseen, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def model(cohort):
-    return train(cohort, **QUICK)
+    return train(cohort, aligned=True, samples=20_000, trees=8, filter_steps=800)
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from MRtoCTSynthesisLib.phantoms import head_phantom
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "MRtoCTSynthesisLib"]
-QUICK = {"aligned": True, "samples": 20_000, "trees": 8, "stages": 2}
+QUICK = {"aligned": True, "preset": "trees", "samples": 20_000, "trees": 8, "stages": 2}
 
 
 @functools.cache

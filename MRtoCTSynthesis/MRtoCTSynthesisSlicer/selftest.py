@@ -16,7 +16,7 @@ def run_workflow(check: unittest.TestCase, logic: Any, say: Callable[[str], None
     with tempfile.TemporaryDirectory(dir=slicer.app.temporaryPath) as folder:
         model = Path(folder) / "selftest.mr2ct"
         say("Training")
-        card = logic.train([(one.mr, one.ct) for one in others], model, aligned=True, samples=40_000, trees=8, stages=2)
+        card = logic.train([(one.mr, one.ct) for one in others], model, aligned=True, samples=40_000, filter_steps=500)
         check.assertEqual(card.cases, 3)
         say("Synthesizing")
         sct = logic.synthesize(model, unseen.mr)

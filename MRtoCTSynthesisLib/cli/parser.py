@@ -68,7 +68,7 @@ def _predict(command: argparse.ArgumentParser) -> None:
     add_series(command)
     add_scheduler(command)
     _export_options(command)
-    command.add_argument("--uncertainty", type=Path, metavar="FILE", help="also write the trees' disagreement, in HU")
+    command.add_argument("--uncertainty", type=Path, metavar="FILE", help="also write how large the error may be")
 
 
 def _crossval(command: argparse.ArgumentParser) -> None:

@@ -15,7 +15,7 @@ from .atomic import check_writable, whole_output
 from .volumes import volume_suffix
 
 FORMAT = "mr2ct-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_CARD_BYTES = 16 * 2**20
 _CARD = "card.json"
@@ -66,6 +66,8 @@ def read_card_entry(path: str | Path) -> dict[str, Any]:
             raise UserError(
                 f"{path} was saved by a newer mr2ct (format {version}; this one reads {FORMAT_VERSION}). Upgrade mr2ct."
             )
+        if version == 1:  # Its forests had no learned filters.
+            card["settings"]["filter_steps"] = 0
         return card
 
 

@@ -22,5 +22,5 @@ class ScoredPlanes:
         region = voxels_of(self.case.scan.region)
         return region * np.isin(np.arange(len(region)), self.planes + np.array([[-1], [0], [1]]))[:, None, None]
 
-    def mae(self, predicted: np.ndarray) -> float:
-        return float(np.abs(predicted[self.planes] - voxels_of(self.case.target)[self.planes])[self.trusted].mean())
+    def errors(self, predicted: np.ndarray) -> np.ndarray:
+        return np.abs(predicted[self.planes] - voxels_of(self.case.target)[self.planes])[self.trusted]

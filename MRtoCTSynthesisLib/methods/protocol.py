@@ -35,7 +35,7 @@ class Staged(Protocol):
 @dataclass(frozen=True)
 class Fit:
     synthesizer: Synthesizer
-    held_out_mae: np.ndarray | None = None  # (stages, cases), each from trees that did not see the case
+    held_out_mae: np.ndarray | None = None  # (stages, cases), each as if the case were new
 
 
 class Method(Protocol):

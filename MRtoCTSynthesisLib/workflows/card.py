@@ -20,7 +20,7 @@ TRAINING_PATIENT = "The model was trained on this patient: its scores here are b
 
 @dataclass(frozen=True)
 class ErrorEstimate:
-    """MAE on training patients, each predicted by the trees that never saw it."""
+    """MAE on training patients, each predicted as a new patient would be."""
 
     mae: float
     best_case: float
@@ -52,8 +52,12 @@ class Card:
         unit = "HU" if self.recipe.target_is_ct else f"(typical tissue is {BRIGHT_TISSUE // 2})"
         return (
             f"MAE {self.estimate.mae:.1f} {unit} (cases {self.estimate.best_case:.1f} to "
-            f"{self.estimate.worst_case:.1f}), from trees that never saw the patient"
+            f"{self.estimate.worst_case:.1f}), on held-out patients"
         )
+
+    @property
+    def bounds_errors(self) -> bool:
+        return bool(getattr(self.settings, "filter_steps", 0))
 
     @property
     def privacy_warning(self) -> str:
@@ -75,6 +79,10 @@ class Card:
         settings = dataclasses.asdict(self.settings)
         return [
             *self.summary(),
+            (
+                "Uncertainty map",
+                "meant to cover 90% of the errors" if self.bounds_errors else "a spread, not an interval",
+            ),
             *self.recipe.rows(),
             ("Settings", ", ".join(f"{name}={value}" for name, value in {**settings, "seed": self.seed}.items())),
             ("Versions", ", ".join(f"{name} {version}" for name, version in self.versions.items())),

@@ -18,7 +18,7 @@ from .training import train
 
 TRAINING_SEEDS = range(1, 7)
 UNSEEN_SEED = 0
-_SAMPLES = 120_000
+_SAMPLES, _FILTER_STEPS = 120_000, 2000
 _MARKER = "README.txt"
 _ABOUT = "Made by `mr2ct demo` from generated phantoms. Running it again replaces these files.\n"
 
@@ -29,7 +29,7 @@ def training_phantoms(site: str, progress: Progress) -> list[Phantom]:
 
 def train_on_phantoms(phantoms: list[Phantom], progress: Progress) -> Model:
     cases = [Case(f"phantom{number}", [one.mr], one.ct, one.mask) for number, one in enumerate(phantoms, 1)]
-    return train(cases, aligned=True, samples=_SAMPLES, progress=progress)
+    return train(cases, aligned=True, samples=_SAMPLES, filter_steps=_FILTER_STEPS, progress=progress)
 
 
 def run_demo(folder: Path, site: str, progress: Progress) -> tuple[Evaluation, str]:

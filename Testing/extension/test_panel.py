@@ -98,6 +98,7 @@ def test_training_on_pairs_in_the_scene(panel, tmp_path):
     assert panel.train.settings.values("forest")["min_leaf"] == 5
     ui.preset.currentText = "default"
     panel.train.settings.fields["samples"][0].value = 10_000
+    panel.train.settings.fields["filter_steps"][0].value = 20
     assert run(panel, ui.trainButton).startswith("Trained on 2 cases")
     card = read_card(tmp_path / "pairs.mr2ct")
     assert (card.settings.samples, card.settings.min_leaf) == (10_000, 10)
@@ -188,7 +189,7 @@ def test_choices_and_results_survive_saving_and_reloading(panel, scene, model_pa
 
     scene.Clear()
     assert panel.review.ui.sct.currentNode() is None
-    assert (train.ui.preset.currentText, train.settings.values("forest")["trees"]) == ("default", 24)
+    assert (train.ui.preset.currentText, train.settings.values("forest")["trees"]) == ("default", 16)
     assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"))
     assert panel.synthesize.selector(0).currentNode().GetName() == "Head phantom MR"
     assert train.cells[3, 1].currentNode().GetName() == "Head phantom CT"

@@ -31,7 +31,16 @@ def exports(tmp_path_factory):
 
 def test_unaligned_dicom_is_paired_aligned_and_pictured(exports, unseen, tmp_path, capsys, monkeypatch):
     clear_cache()
-    command = ["train", exports, "-o", tmp_path / "site.mr2ct", "--samples=20000", "--trees=8", "--stages=2"]
+    command = [
+        "train",
+        exports,
+        "-o",
+        tmp_path / "site.mr2ct",
+        "--preset=trees",
+        "--samples=20000",
+        "--trees=8",
+        "--stages=2",
+    ]
     assert run(*command) == 0
     assert "mix 100, 120 kVp" in capsys.readouterr().err
     reference = mae(train(head_cases(3), **QUICK).predict(unseen.mr), unseen.ct, unseen.mask)

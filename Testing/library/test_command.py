@@ -16,8 +16,24 @@ from MRtoCTSynthesisLib.io.atomic import SCRATCH_MARKER
 
 def test_train_predict_evaluate_and_info(cohort, unseen, unseen_folder, tmp_path, capsys):
     model, sct, spread = tmp_path / "new" / "site.mr2ct", tmp_path / "sct.nii.gz", tmp_path / "spread.nrrd"
-    assert run("train", cohort, "-o", model, "--aligned", "--trees", 5, "--samples", 9000, "--no-structured") == 0
-    assert "from trees that never saw the patient" in capsys.readouterr().out
+    assert (
+        run(
+            "train",
+            cohort,
+            "-o",
+            model,
+            "--aligned",
+            "--trees",
+            5,
+            "--samples",
+            9000,
+            "--filter-steps",
+            150,
+            "--no-structured",
+        )
+        == 0
+    )
+    assert "on held-out patients" in capsys.readouterr().out
     assert run("info", model, "--json") == 0
     assert {"trees": 5, "structured": False}.items() <= json.loads(capsys.readouterr().out)["settings"].items()
     assert run("predict", model, unseen_folder / "mr.nii.gz", "-o", sct, "--uncertainty", spread) == 0

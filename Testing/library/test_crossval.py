@@ -12,7 +12,7 @@ from MRtoCTSynthesisLib import Cancelled, Progress, UserError, crossval, evaluat
 from MRtoCTSynthesisLib.workflows.crossval import fold
 from MRtoCTSynthesisLib.workflows.crossval.variants import parse_variants
 
-FOREST, MIMECS = "<b>few</b>=forest:trees=4,samples=9000,stages=2", "mimecs:samples=5000,overlap=eighth"
+FOREST, MIMECS = "<b>few</b>=forest:trees,trees=4,samples=9000,stages=2", "mimecs:samples=5000,overlap=eighth"
 
 
 def table(path):

@@ -12,8 +12,8 @@ def test_the_default_model_meets_its_accuracy_on_unseen_limbs(limb_model, data):
         evaluate(limb_model.predict(case / "mr.nii.gz"), case / "ct.nii.gz", case / "mask.nii.gz") for case in cases
     ]
     assert len(scores) == 5
-    assert np.mean([one.mae for one in scores]) <= 49
-    assert np.mean([one.bone_dice for one in scores]) >= 0.55
+    assert np.mean([one.mae for one in scores]) < 46.4
+    assert np.mean([one.bone_dice for one in scores]) > 0.62
 
 
 def test_the_limb_model_refuses_the_fat_suppressed_t2(limb_model, data):

@@ -1,10 +1,11 @@
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support import rewritten
+from support import mae, rewritten
 
 from MRtoCTSynthesisLib import UserError, load_model
 
@@ -77,3 +78,17 @@ def test_a_header_that_claims_a_huge_array_is_refused_without_allocating(model_p
 def test_a_pickle_is_never_loaded(model_path, tmp_path):
     with pytest.raises(UserError, match="damaged"):
         load_model(rewritten(model_path, tmp_path / "m", "stage1/roots.npy", lambda _: as_npy(np.array([{}]))))
+
+
+@pytest.mark.parametrize(
+    ("entry", "array"),
+    [("filters", np.zeros(100, np.float32)), ("filters", np.array(1.0)), ("widening", np.array(np.nan))],
+)
+def test_filters_that_do_not_fit_the_layers_are_refused(model_path, tmp_path, entry, array):
+    with pytest.raises(UserError, match="damaged"):
+        load_model(rewritten(model_path, tmp_path / "m", f"{entry}.npy", lambda _: as_npy(array)))
+
+
+def test_a_model_of_format_1_opens_and_predicts_as_it_did(unseen):
+    made = load_model(Path(__file__).with_name("format1.mr2ct")).predict(unseen.mr)
+    assert mae(made, unseen.ct, unseen.mask) == pytest.approx(119.5, abs=0.05)

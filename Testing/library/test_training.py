@@ -57,6 +57,7 @@ def test_a_cut_face_of_the_body_does_not_turn_into_air(model):
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_the_same_seed_gives_the_same_file_at_any_thread_count(tmp_path, unseen, preset):
     options = {"aligned": True, "preset": preset, "samples": 3000, "trees": 4, "stages": 2, "every_voxel": False}
+    options |= {"filter_steps": 20} if preset == "default" else {}
     files, images = [], []
     for threads, seed in ((1, 5), (3, 5), (3, 6)):
         model = train(head_cases(2), threads=threads, seed=seed, **options)
@@ -112,7 +113,7 @@ def test_the_estimate_is_near_the_error_on_a_new_patient_and_not_the_training_er
 
 
 def test_one_case_gives_a_model_without_an_estimate(unseen):
-    model = train(head_cases(1), **QUICK)
+    model = train(head_cases(1), aligned=True, samples=20_000, filter_steps=300)
     assert model.card.estimated_error.startswith("not estimated")
     assert mae(model.predict(unseen.mr), unseen.ct, unseen.mask) < 0.6 * water_mae(unseen)
 
@@ -122,6 +123,8 @@ def test_uncertainty_is_high_where_the_error_is(model, unseen):
     inside = voxels_of(unseen.mask) > 0
     error = np.abs(voxels_of(result.image) - voxels_of(unseen.ct))
     assert stats.spearmanr(voxels_of(result.uncertainty)[inside], error[inside]).statistic > 0.5
+    assert 0.85 < np.mean((error <= voxels_of(result.uncertainty))[inside]) < 0.96
+    assert model.card.estimate.mae == pytest.approx(error[inside].mean(), rel=0.4)
 
 
 def test_a_training_patient_is_recognised_however_it_is_stored(model, unseen):

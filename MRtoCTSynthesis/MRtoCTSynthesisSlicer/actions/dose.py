@@ -96,7 +96,7 @@ def write_report(
     return str(reply.data["verdict"])
 
 
-def attenuation(task: Task, sct: Node, ct: Node | None, kvp: float | None) -> Steps[tuple[Node, list[list[str]]]]:
+def attenuation(task: Task, sct: Node, ct: Node | None, kvp: float | None) -> Steps[tuple[Node, list[tuple[str, str]]]]:
     """The map, and what the worker says of it."""
     file, output = (yield from send_volume(task, sct, "sct")), task.file("mu.nrrd")
     against = ct and (yield from send_volume(task, ct, "ct", sct, AIR_HU))

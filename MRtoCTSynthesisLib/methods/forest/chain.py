@@ -60,7 +60,7 @@ class Chain:
     ) -> list[np.ndarray]:
         sparse = self.settings.structured and not self.settings.every_voxel
         stride = [2 if sparse else 1] * 3
-        if stage == len(self.banks) - 1:  # Context may skip thick slices, but the result may not.
+        if stage == len(self.banks) - 1 and not self.settings.filter_steps:  # The result may not skip thick slices.
             stride = [
                 step if width < THICK_MM else 1 for step, width in zip(stride, self.recipe.spacing[::-1], strict=True)
             ]
@@ -69,15 +69,21 @@ class Chain:
         )
         return predict_volume(forest, self.banks[stage], stack, region, self.recipe.background, merging, progress)
 
-    def predict(self, scan: PreparedScan, uncertainty: bool, progress: Progress) -> Synthesis:
-        stack, region, last = self.stack(scan), voxels_of(scan.region), len(self.forests) - 1
+    def volumes(
+        self, scan: PreparedScan, wanted: np.ndarray, with_spread: bool, progress: Progress
+    ) -> list[np.ndarray]:
+        """The last stage's prediction where it is `wanted`, and if asked the trees' disagreement."""
+        stack, last = self.stack(scan), len(self.forests) - 1
         for stage, forest in enumerate(self.forests):
             part = progress.part(1 / len(self.forests), f"Predicting, stage {stage + 1}")
-            volumes = self.run_stage(stage, forest, stack, region, part, uncertainty and stage == last)
+            region = wanted if stage == last else voxels_of(scan.region)
+            volumes = self.run_stage(stage, forest, stack, region, part, with_spread and stage == last)
             if stage < last:
                 stack.set_source(len(scan.inputs), volumes[0])
-        del stack
-        return Synthesis(*map(scan.grid.image, volumes))
+        return volumes
+
+    def predict(self, scan: PreparedScan, uncertainty: bool, progress: Progress) -> Synthesis:
+        return Synthesis(*map(scan.grid.image, self.volumes(scan, voxels_of(scan.region), uncertainty, progress)))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return stages_as_arrays(self.banks, self.forests)

@@ -7,12 +7,13 @@ from ..settings import Settings, setting
 
 @dataclass(frozen=True)
 class ForestSettings(Settings):
+    filter_steps: int = setting(10_000, "Steps of training for the learned filters; 0: trees alone", (0, 1_000_000))
     features: str = setting("steered", "The kind of features", ("steered", "paper"))
     coordinates: str = setting(
         "auto", "Use position as a feature; auto: when the patients share a common space", ("auto", "always", "never")
     )
-    stages: int = setting(3, "Forests in the auto-context chain", (1, 8))
-    trees: int = setting(24, "Trees in each stage", (1, 200))
+    stages: int = setting(1, "Forests in the auto-context chain", (1, 8))
+    trees: int = setting(16, "Trees in each stage", (1, 200))
     max_depth: int = setting(19, "Greatest depth of a tree", (1, 64))
     min_leaf: int = setting(10, "Fewest samples in a leaf", (1, 1000))
     min_gain: float = setting(50.0, "Least gain that is worth a split, in HU", (0.0, 10000.0))
@@ -24,13 +25,14 @@ class ForestSettings(Settings):
         "median-of-medians", "How leaves and trees are combined", ("mean", "median-of-means", "median-of-medians")
     )
     balanced: bool = setting(True, "Prefer even splits, which make shorter trees")
-    agreement: int = setting(60, "Where the first four trees agree to this many HU, skip the rest; 0: never", (0, 1000))
+    agreement: int = setting(0, "Where the first four trees agree to this many HU, skip the rest; 0: never", (0, 1000))
     every_voxel: bool = setting(False, "Centre a patch on every voxel; otherwise on every second one")
 
 
 PRESETS = {
     "default": ForestSettings(),
     "paper": ForestSettings(
+        filter_steps=0,
         features="paper",
         coordinates="always",
         stages=3,
@@ -43,8 +45,7 @@ PRESETS = {
         components=10,
         ensemble="median-of-means",
         balanced=False,
-        agreement=0,
         every_voxel=True,
     ),
-    "trees": ForestSettings(),
+    "trees": ForestSettings(filter_steps=0, stages=3, trees=24, agreement=60),
 }

@@ -57,7 +57,7 @@ class Trainer:
             progress.finish()
             return None
         parallel_map(
-            self._score_last_stage, range(len(self.cases)), progress.part(0.08, "Estimating the error"), self.at_once
+            self.score_last_stage, range(len(self.cases)), progress.part(0.08, "Estimating the error"), self.at_once
         )
         return self.errors
 
@@ -102,8 +102,8 @@ class Trainer:
         scored = ScoredPlanes(self.cases[number])
         region = scored.region() if only_scores else voxels_of(self.cases[number].scan.region)
         predicted = self.chain.run_stage(stage, self.learned[stage].without(number), stack, region, Progress())[0]
-        self.errors[stage, number] = scored.mae(predicted)
+        self.errors[stage, number] = scored.errors(predicted).mean()
         return predicted
 
-    def _score_last_stage(self, number: int) -> None:
-        self._predict_held_out(len(self.chain.banks) - 1, number, self._stack(number), only_scores=True)
+    def score_last_stage(self, number: int) -> np.ndarray:
+        return self._predict_held_out(len(self.chain.banks) - 1, number, self._stack(number), only_scores=True)

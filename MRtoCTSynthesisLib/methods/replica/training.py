@@ -79,7 +79,8 @@ class Trainer:
 
     def _score(self, learned: Learned, number: int) -> float:
         scored = ScoredPlanes(self.cases[number])
-        return scored.mae(voxels_of(self._predict(len(self.cascade.banks) - 1, learned, number, scored.region())))
+        predicted = self._predict(len(self.cascade.banks) - 1, learned, number, scored.region())
+        return float(scored.errors(voxels_of(predicted)).mean())
 
 
 def _halves(case: PreparedCase) -> list[PreparedCase]:

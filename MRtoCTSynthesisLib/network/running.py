@@ -1,0 +1,61 @@
+"""Running the network over a volume, slice by slice."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ..parallel import parallel_map
+from ..progress import Progress
+from .layers import MULTIPLE, Workspace, layers_for
+from .passes import forward
+from .planes import read_input, slice_offsets, write_output
+from .product import aligned_zeros
+
+_SLAB = 12  # Slices that share one box around the region.
+_MARGIN = 2
+
+
+def checked_weights(weights: np.ndarray, images: int) -> np.ndarray:
+    """Raises ValueError unless they fit the layers: the kernels follow offsets unchecked."""
+    if weights.dtype != np.float32 or weights.shape != (layers_for(images)[-1].stop,) or not np.isfinite(weights).all():
+        raise ValueError("its learned filters are not valid")
+    aligned = aligned_zeros(len(weights))
+    aligned[:] = weights
+    return aligned
+
+
+def run_network(
+    weights: np.ndarray,
+    volumes: Sequence[np.ndarray],
+    thickness: float,
+    region: np.ndarray,
+    take: Callable[[int, np.ndarray, np.ndarray], None],
+    progress: Progress,
+) -> None:
+    """Calls take(z, values, log of the error's bound) for each slice of the region. Both are valid inside it."""
+    depth, height, width = region.shape
+
+    def run_slab(first: int) -> None:
+        slab = region[first : first + _SLAB]
+        if not (footprint := slab.max(axis=0)).any():
+            return
+        y, x = _span(footprint.any(axis=1)), _span(footprint.any(axis=0))
+        space, planes = Workspace(len(volumes), len(y) - 2, len(x) - 2), np.zeros((2, height, width), np.float32)
+        given, result = space.ends(space.values)
+        rows, columns = y.clip(0, height - 1) * width, x.clip(0, width - 1)
+        for z in first + np.flatnonzero(slab.any(axis=(1, 2))):
+            slices = (z + slice_offsets(thickness)).clip(0, depth - 1) * height * width
+            for image, volume in enumerate(volumes):
+                read_input(volume.ravel(), slices, rows, columns, 1.0, image, given)
+            forward(space.tables, weights, space.values)
+            write_output(result, y[1], x[1], *planes)
+            take(int(z), *planes)
+
+    parallel_map(run_slab, range(0, depth, _SLAB), progress)
+
+
+def _span(used: np.ndarray) -> np.ndarray:
+    """Indices that cover what is used, with a margin, and then the input's border."""
+    first, last = np.flatnonzero(used)[[0, -1]]
+    length = -(-(last + 1 - first + 2 * _MARGIN) // MULTIPLE) * MULTIPLE
+    return (first + last + 1 - length) // 2 + np.arange(-1, length + 1)
