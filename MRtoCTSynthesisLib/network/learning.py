@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Learner:
         first = self.optimizer.count
         for step in range(first, until):
             squares = [self._draw(case) for case in self.rng.choice(cases, _BATCH)]
-            parallel_ranges(lambda a, b, squares=squares: self._add_gradients(squares, a, b), _BATCH)  # type: ignore[misc]
+            parallel_ranges(partial(self._add_gradients, squares), _BATCH)
             self.optimizer.step(self.gradients, min((step + 1) / _WARM_STEPS, 1, 1.3 * (1 - step / self.steps)))
             progress.advance(1 / (until - first))
 

@@ -1,6 +1,7 @@
 """A brain scan with the intensities of another."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -81,9 +82,15 @@ def _mapped(voxels: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndar
 
 
 def _cloned(own: _Brain, like: _Brain, sequence: str, progress: Progress) -> np.ndarray:
-    options = {"inputs": ["scan"], "target": "scan", "aligned": True, "sequence": sequence, "samples": 150_000}
+    options: dict[str, Any] = {
+        "inputs": ["scan"],
+        "target": "scan",
+        "aligned": True,
+        "sequence": sequence,
+        "samples": 150_000,
+    }
     atlas = [Case("reference", [like.image], like.image)]
-    model = train(atlas, method="psi-clone", progress=progress.part(0.2), **options)  # type: ignore[arg-type]
+    model = train(atlas, method="psi-clone", progress=progress.part(0.2), **options)
     synthetic = voxels_of(model.predict(own.image, progress=progress.part(0.8).silent()))
     white = np.median(voxels_of(like.image)[like.tissues.pure(WHITE_MATTER)])
     synthetic = synthetic * (white / np.median(synthetic[own.tissues.pure(WHITE_MATTER)]))

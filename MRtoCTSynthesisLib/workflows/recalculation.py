@@ -53,14 +53,15 @@ def recalculate(
     if prescription is not None and not 0 < prescription < 1000:
         raise UserError(f"The prescription must be above 0 and under 1000 Gy, not {prescription:g}.")
     prescription = prescription or (given.prescription if given else None)
-    if given is None and (chosen is None or prescription is None):
+    aim = given or (chosen if prescription else None)
+    if aim is None:
         raise UserError("Give a plan, or a target and a prescription to fit beams to.")
     table = DensityTable() if densities is None else read_density_table(densities)
     frames = {one.frame_of_reference for one in (*regions, *filter(None, [given]))} - {""}
     progress.advance(0, "Aligning")
     images, known, moved = _on_one_grid(sct, ct, frames, drawn_on, alignment)
     patient = Patient.of([_density(image, known, table, regions, overrides) for image in images])
-    beams = given or Plan(fit_beams(patient, chosen, energy))  # type: ignore[arg-type]
+    beams = aim if isinstance(aim, Plan) else Plan(fit_beams(patient, aim, energy))
     doses = [Dose(image) for image in calculate(patient, beams.beams, progress.part(0.9, "Calculating the dose"))]
     scaling = "the plan's monitor units, at 1 cGy each in a 10 cm field"
     if chosen is not None and prescription is not None:

@@ -1,9 +1,9 @@
-"""The forest's accuracy, speed and memory on the limbs, beside scikit-learn's.
+"""The forest's accuracy, speed and memory on the limbs, beside a U-Net and scikit-learn's forest.
 
-python Testing/benchmarks/forest.py [accuracy] [peer] [paper] [scaling]
+python Testing/benchmarks/forest.py [accuracy] [unet] [peer] [paper] [scaling]
 """
 
-import dataclasses
+import os
 import re
 import sys
 import tempfile
@@ -14,9 +14,11 @@ import SimpleITK as sitk
 from measure import DATA, mr2ct, peer, report, timed
 from scipy import stats
 
-from MRtoCTSynthesisLib import load_model
+from MRtoCTSynthesisLib import Case, load_model
+from MRtoCTSynthesisLib import train as train_model
 from MRtoCTSynthesisLib.evaluation.scores import score
 from MRtoCTSynthesisLib.geometry import voxels_of
+from MRtoCTSynthesisLib.phantoms import SITES
 
 TRAIN = DATA / "limbs" / "train"
 TEST = [
@@ -25,8 +27,8 @@ TEST = [
 ]
 
 
-def train(model, *options, cohort=TRAIN):
-    return mr2ct("train", cohort, "-o", model, "--aligned", *options)
+def train(model, *options):
+    return mr2ct("train", TRAIN, "-o", model, "--aligned", *options)
 
 
 def scores_of(model):
@@ -43,22 +45,43 @@ def prediction_seconds(model):
 
 
 def accuracy(path):
-    train(path)
-    model = load_model(path)
-    report("Model file", f"{path.stat().st_size / 1e6:.1f} MB")
-    report("Estimate on the card", model.card.estimated_error)
-    chain = model.synthesizer
-    for stages in range(1, len(chain.forests) + 1):
-        shorter = dataclasses.replace(chain, banks=chain.banks[:stages], forests=chain.forests[:stages])
-        report(f"Test cases after stage {stages}", scores_of(dataclasses.replace(model, synthesizer=shorter)))
+    for preset in ("trees", "default"):
+        training = train(path, "--preset", preset)
+        model = load_model(path)
+        report(
+            f"Preset {preset}: training", f"{training.cpu:.0f} s, {training.wall:.0f} s wall, {training.peak_gb:.1f} GB"
+        )
+        report(
+            f"Preset {preset}: file; its estimate", f"{path.stat().st_size / 1e6:.1f} MB; {model.card.estimated_error}"
+        )
+        report(f"Preset {preset}: test cases", scores_of(model))
+        report(f"Preset {preset}: head and pelvis phantoms", ", ".join(phantom_mae(site, preset) for site in SITES))
     ranks, within = [], []
     for mr, ct, mask in TEST:
         result, inside = model.synthesize(mr, uncertainty=True), voxels_of(mask) > 0
         error, spread = np.abs(voxels_of(result.image) - voxels_of(ct))[inside], voxels_of(result.uncertainty)[inside]
         ranks.append(stats.spearmanr(error, spread).statistic)
-        within.append([np.mean(error <= times * spread) for times in (1, 2, 3)])
-    report("Uncertainty: rank correlation with the error", f"{np.mean(ranks):.2f}")
-    report("Uncertainty: errors within 1, 2 and 3 times it", ", ".join(f"{x:.0%}" for x in np.mean(within, axis=0)))
+        covered = error <= spread
+        within.append([covered.mean(), covered[voxels_of(ct)[inside] > 250].mean()])
+    report("Uncertainty: rank correlation with the error", np.round(ranks, 2))
+    report("Uncertainty: errors within it, everywhere and in bone", np.round(within, 3).T.tolist())
+
+
+def phantom_mae(site, preset):
+    made = [SITES[site](seed) for seed in range(1, 10)]
+    cases = [Case(str(number), [one.mr], one.ct, one.mask) for number, one in enumerate(made[:6])]
+    model = train_model(cases, aligned=True, preset=preset)
+    return f"{np.mean([score(model.predict(one.mr), one.ct, one.mask).mae for one in made[6:]]):.1f} HU"
+
+
+def beside_unet(path):
+    """UNET_PYTHON names a Python that has PyTorch. A U-Net predicts equally fast however long it was trained."""
+    train(path)
+    model, python = load_model(path), os.environ.get("UNET_PYTHON", sys.executable)
+    for _ in range(3):
+        theirs = float(peer("unet_prediction", DATA / "limbs" / "test", python=python).output)
+        ours = timed(lambda: [model.predict(mr, threads=1) for mr, _, _ in TEST], 3)[1]
+        report("Predicting the test cases: ours; the U-Net", f"{ours:.2f} s; {theirs:.2f} s: {theirs / ours:.2f} times")
 
 
 def beside_peer(path):
@@ -66,7 +89,7 @@ def beside_peer(path):
     peer_training, peer_prediction = map(float, re.findall(r": (\d+) s", output))
     report("Peer, one stage: training; a million voxels", f"{peer_training:.0f} s; {peer_prediction:.0f} s")
     for name, options, stages in (
-        ("Default preset", [], 3),
+        ("Preset trees", ["--preset=trees"], 3),
         ("Paper preset, one stage", ["--preset=paper", "--stages=1"], 1),
     ):
         cpu = train(path, *options).cpu
@@ -86,15 +109,6 @@ def paper(path):
 def scaling(path):
     one, two = (train(path, "--threads", threads) for threads in (1, 2))
     report("Training on 1 and 2 threads", f"{one.wall:.1f} and {two.wall:.1f} s: {one.wall / two.wall:.2f} times")
-    report("Training: peak memory", f"{two.peak_gb:.2f} GB")
-    larger = path.with_name("larger")
-    larger.mkdir()
-    for copy in range(10):
-        for case in TRAIN.iterdir():
-            (larger / f"{case.name}_{copy}").symlink_to(case.resolve())
-    tenfold = train(path.with_name("larger.mr2ct"), cohort=larger)
-    report("Training on ten times the cases", f"{tenfold.wall:.0f} s, {tenfold.peak_gb:.2f} GB")
-
     model, big = load_model(path), path.with_name("big.nii")
     # A limb, mirrored until it fills the grid: nearly every voxel is body, which is the worst case.
     limb = TEST[1][0]
@@ -111,10 +125,10 @@ def scaling(path):
 
 
 if __name__ == "__main__":
-    parts = {"accuracy": accuracy, "peer": beside_peer, "paper": paper, "scaling": scaling}
+    parts = {"accuracy": accuracy, "unet": beside_unet, "peer": beside_peer, "paper": paper, "scaling": scaling}
     with tempfile.TemporaryDirectory() as folder:
         model_path = Path(folder) / "model.mr2ct"
         for preset in ("default", "paper"):  # Compile everything before anything is timed.
-            train(model_path, "--preset", preset, "--stages=1", "--samples=1000", "--trees=2")
+            train(model_path, "--preset", preset, "--stages=1", "--samples=1000", "--trees=2", "--filter-steps=2")
         for part in sys.argv[1:] or parts:
             parts[part](model_path)

@@ -54,7 +54,7 @@ class CrossValidation:
         return np.array([row for row in rows if None not in row], float)
 
     def stages(self, names: Iterable[str]) -> Table:
-        rows = [["Score", "Method", "Stage", "Mean", "p against the last, paired t", "p, Wilcoxon"]]
+        rows = [["Score", "Method", "Stage", "Mean", "p against the one before, paired t", "p, Wilcoxon"]]
         for name in names:
             for label in self.results:
                 columns = self.stage_values(label, name).T

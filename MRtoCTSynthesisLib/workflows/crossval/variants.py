@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...errors import UserError
 from ...methods import make_settings
@@ -43,11 +44,11 @@ def _parse(text: str) -> Variant:
     return Variant(label or text, method.lower(), preset, make_settings(method.lower(), preset, changes))
 
 
-def _value(text: str, default: object) -> object:
+def _value(text: str, default: Any) -> object:
     """Text that does not fit stays text, and the settings then say what they want."""
     if isinstance(default, bool):
         return _TRUTHS.get(text, text)
     try:
-        return type(default)(text)  # type: ignore[call-arg]
+        return type(default)(text)
     except ValueError:
         return text
