@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .workflows.sharpening import sharpen
     from .workflows.training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Cancelled",
     "Case",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..evaluation.scores import as_rows
+from ..io.cohort import modality_of
 from ..io.volumes import ImageSource, read_mask, read_volume, write_volume
 from ..progress import Progress
 from ..workflows.contrasts import ContrastComparison, compare_contrasts
@@ -18,6 +19,8 @@ def contrast(options: Namespace, progress: Progress) -> Outcome:
     from ..workflows.training import checked_names, train
 
     check_volume_outputs([options.output], [*options.images, options.against, options.lesions])
+    if modality_of(options.target) == "CT":
+        raise UserError("This command makes MR contrasts. For a CT, use train and predict.")
     if len(names := checked_names(options.inputs, options.target, True)) != len(options.images):
         raise UserError(f"Give one image for each of {', '.join(names)}, not {len(options.images)}.")
     images = [read_volume(image, "MR", options.series) for image in options.images]

@@ -9,6 +9,7 @@ from scipy import ndimage, stats
 
 from ..errors import UserError
 from ..geometry import Grid, voxels_of
+from ..preprocessing.hounsfield import looks_like_ct
 from .pictures import HEAT, paint
 
 _BINS, _ZOOM, _MARGIN = 128, 4, 64
@@ -18,7 +19,7 @@ _AROUND_MM = (2.0, 6.0)
 @dataclass(frozen=True)
 class ContrastScores:
     correlation: float
-    mae_percent: float  # Of the true image's mean, after scaling the other to that mean.
+    mae_percent: float | None  # Of the true image's mean, after scaling the other to that mean. None for a CT.
     psnr: float | None  # Likewise scaled. The peak is the true image's largest value.
     mutual_information: float
 
@@ -45,13 +46,14 @@ class LesionVisibility:
 def score_contrast(synthetic: sitk.Image, true: sitk.Image, mask: sitk.Image) -> ContrastScores:
     """All three share a grid."""
     got, wanted = _values(synthetic, true, mask)
+    scalable = min(got.mean(), wanted.mean()) > 0 and not (looks_like_ct(synthetic) or looks_like_ct(true))
     error = got * (wanted.mean() / got.mean()) - wanted
     joint = _joint(got, wanted)[0] / len(got)
     independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
     return ContrastScores(
         float(np.corrcoef(got, wanted)[0, 1]),
-        float(100 * np.abs(error).mean() / wanted.mean()),
-        float(10 * np.log10(wanted.max() ** 2 / (error**2).mean())) if error.any() else None,
+        float(100 * np.abs(error).mean() / wanted.mean()) if scalable else None,
+        float(10 * np.log10(wanted.max() ** 2 / (error**2).mean())) if scalable and error.any() else None,
         float((joint[joint > 0] * np.log(joint[joint > 0] / independent[joint > 0])).sum()),
     )
 

@@ -32,6 +32,8 @@ def qc_folder_of(model: Path) -> Path:
 
 
 def write_model_file(path: str | Path, card: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    if sum(array.nbytes for array in arrays.values()) > 0.99 * MAX_UNPACKED_BYTES:
+        raise UserError(f"The model is over the limit of {MAX_UNPACKED_BYTES >> 30} GB. Use fewer or cropped cases.")
     # Entries opened by name carry a fixed date, so the same model is the same bytes.
     with (
         whole_output(path) as temporary,

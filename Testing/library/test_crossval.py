@@ -82,6 +82,13 @@ def test_a_patient_who_is_listed_twice_is_held_out_as_one_and_a_bad_pair_is_left
         crossval(cases, tmp_path, [MIMECS], aligned=True, folds=4)
 
 
+def test_a_table_of_the_users_is_not_replaced(cohort, tmp_path):
+    (tmp_path / "cases.csv").write_text("mine")
+    with pytest.raises(UserError, match=r"cases\.csv would be replaced"):
+        crossval(cohort, tmp_path)
+    assert (tmp_path / "cases.csv").read_text() == "mine"
+
+
 def test_methods_are_read_as_people_type_them():
     (variant,) = parse_variants([" S-M = Forest: Paper, min-leaf = 7, structured=No, min_gain=2,"])
     assert (variant.label, variant.settings.min_leaf, variant.settings.structured) == ("S-M", 7, False)

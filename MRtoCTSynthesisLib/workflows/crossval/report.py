@@ -15,6 +15,8 @@ from .tables import CrossValidation
 from .variants import Variant
 
 REPORT = "report.html"
+_TABLES = ("summary.csv", "paired-tests.csv", "stages.csv", "cases.csv")
+FILES = (REPORT, *_TABLES)
 _TESTED = ("MAE (HU)", "PSNR (dB)", "MAE in soft tissue (HU)", "Tissue accuracy", "Correlation", "MAE (%)")
 _ABOUT_DOSE = (
     "Five generic 6 MV beams, fitted to the structure. Changes are synthetic less real, in percent of the real. "
@@ -25,14 +27,9 @@ _ABOUT_DOSE = (
 def write_report(folder: Path, outcome: CrossValidation, study: Study, variants: Sequence[Variant]) -> None:
     scores, doses = outcome.names("scores"), outcome.names("dose")
     tested = [name for name in scores if name in _TESTED]
-    tables = {
-        "summary": outcome.summary(scores + doses),
-        "paired-tests": outcome.paired_tests(tested),
-        "stages": outcome.stages(tested[:2]),
-        "cases": outcome.cases(),
-    }
-    for name, table in tables.items():
-        write_table(folder / f"{name}.csv", table)
+    tests, stages = outcome.paired_tests(tested), outcome.stages(tested[:2])
+    for name, table in zip(_TABLES, (outcome.summary(scores + doses), tests, stages, outcome.cases()), strict=True):
+        write_table(folder / name, table)
     about = [
         f"{', '.join(study.inputs)} to {study.target}: {len(outcome.fold_of)} cases in "
         f"{max(outcome.fold_of.values())} folds. Alignment: {study.alignment}. Seed {study.seed}.",
@@ -41,11 +38,15 @@ def write_report(folder: Path, outcome: CrossValidation, study: Study, variants:
           for remark in one.remarks),
     ]  # fmt: skip
     parts = [as_list(about), "<h2>Scores</h2>", *_by_score(outcome, scores)]
-    if len(tables["paired-tests"]) > 1:
+    if len(tests) > 1:
         parts += ["<h2>Paired tests</h2><p>Two-sided, and not corrected for their number.</p>"]
-        parts += [as_table(tables["paired-tests"])]
-    if len(tables["stages"]) > 1:
-        parts += ["<h2>Auto-context stages</h2>", _stage_chart(outcome, tested[0]), as_table(tables["stages"])]
+        parts += [as_table(tests)]
+    if len(stages) > 1:
+        parts += [
+            "<h2>Auto-context stages</h2><p>Learned filters, if any, are the last.</p>",
+            _stage_chart(outcome, tested[0]),
+            as_table(stages),
+        ]
     if doses:
         parts += [f"<h2>Dose</h2><p>{_ABOUT_DOSE}</p>", *_by_score(outcome, doses)]
     if scores:

@@ -26,9 +26,11 @@ from ..preparation import prepare_cohort
 from ..survey import read_case
 from ..training import check_options, checked_names, find_cases
 from .fold import CaseResult, Fold, Study, run_fold
-from .report import REPORT, write_report
+from .report import FILES, REPORT, write_report
 from .tables import CrossValidation
 from .variants import parse_variants
+
+_STORE = "folds"
 
 
 def crossval(
@@ -55,7 +57,7 @@ def crossval(
     check_options(seed, alignment)
     if folds is not None and folds < 2:
         raise UserError(f"Cross-validation takes at least 2 folds, not {folds}.")
-    check_writable(folder / REPORT)
+    _check_folder(folder, cohort)
     study = Study(names, target, "none" if aligned else alignment, seed, structure)
     further = dict.fromkeys([*[structure] * bool(structure), *(name for one in abouts for name in one.further_files)])
     found = find_cases(cohort, names, target, series, list(further))
@@ -75,7 +77,7 @@ def crossval(
                 training, tested = ([c for c, out in zip(cases, held, strict=True) if out == side] for side in (0, 1))
                 key = _digest(__version__, study, variant.method, variant.settings, contents, held)
                 jobs.append(Fold(study, variant, training, tested, key))
-        done = _run(jobs, folder / "folds", scheduler, progress.part(0.95))
+        done = _run(jobs, folder / _STORE, scheduler, progress.part(0.95))
     results = {
         variant.label: sorted(
             (result for job in jobs if job.variant is variant for result in done[job.key]), key=lambda one: one.case
@@ -87,6 +89,15 @@ def crossval(
     write_report(folder, outcome, study, variants)
     progress.finish()
     return outcome
+
+
+def _check_folder(folder: Path, cohort: object) -> None:
+    """Only the files of an earlier run may be replaced."""
+    table = Path(cohort).resolve() if isinstance(cohort, str | os.PathLike) else None
+    for path in (folder / name for name in FILES):
+        if path.exists() and (path.resolve() == table or not (folder / _STORE).is_dir()):
+            raise UserError(f"{path} would be replaced. Give a new folder for the results.")
+    check_writable(folder / REPORT)
 
 
 def _fingerprints(case: Case, study: Study) -> tuple[str, set[str]]:
