@@ -5,7 +5,7 @@ The last layer holds three values for each voxel: the target, the log-odds of bo
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import inline, kernel
 from .layers import SLICES
 
 COVERAGE = 0.9  # The share of errors that the bound is trained to cover.
@@ -20,18 +20,30 @@ def slice_offsets(thickness: float) -> np.ndarray:
     return np.array([-far, -1, 0, 1, far])
 
 
+@inline
+def _place(view: np.ndarray, y: int, x: int) -> tuple[int, int]:
+    """`view` (2 x 3) takes a pixel of the network's plane to a row and a column of the slice."""
+    row, column = view[0, 0] * y + view[0, 1] * x + view[0, 2], view[1, 0] * y + view[1, 1] * x + view[1, 2]
+    return int(np.rint(row)), int(np.rint(column))
+
+
 @kernel
 def read_input(
-    volume: np.ndarray, planes: np.ndarray, rows: np.ndarray, columns: np.ndarray, gain: float, image: int,
-    out: np.ndarray,
-) -> None:  # fmt: skip
-    """Offsets along each axis into the flat `volume`, so that a plane can be cut, mirrored or turned."""
-    scale = np.float32(gain / _INPUT_UNIT)
-    for y in range(len(rows)):
-        for x in range(len(columns)):
+    volume: np.ndarray, slices: np.ndarray, view: np.ndarray, gain: float, image: int, out: np.ndarray
+) -> None:
+    """Fills one image's channels, with the border. Beyond the volume its nearest voxel is repeated."""
+    (depth, height, width), scale, flat = volume.shape, np.float32(gain / _INPUT_UNIT), volume.ravel()
+    starts = np.empty(SLICES, np.int64)
+    for z in range(SLICES):
+        starts[z] = min(max(slices[z], 0), depth - 1) * height * width
+    for y in range(out.shape[0]):
+        for x in range(out.shape[1]):
+            row, column = _place(view, y - 1, x - 1)
+            at = min(max(row, 0), height - 1) * width + min(max(column, 0), width - 1)
             for z in range(SLICES):
-                value = volume[np.uint64(planes[z] + rows[y] + columns[x])]
-                out[y, x, np.uint64(image * SLICES + z)] = np.float32(value) * scale - np.float32(1)
+                out[y, x, np.uint64(image * SLICES + z)] = np.float32(
+                    flat[np.uint64(starts[z] + at)]
+                ) * scale - np.float32(1)
 
 
 @kernel
@@ -47,18 +59,15 @@ def write_output(result: np.ndarray, top: int, left: int, values: np.ndarray, lo
 
 @kernel
 def loss_slopes(
-    result: np.ndarray, target: np.ndarray, trusted: np.ndarray, rows: np.ndarray, columns: np.ndarray, bone: float,
-    slopes: np.ndarray,
-) -> None:  # fmt: skip
-    """Of the absolute error, the cross-entropy of being above `bone` if that is finite, and the bound's pinball loss.
-
-    `rows` and `columns` are offsets into the flat plane, and negative outside it.
-    """
-    for y in range(len(rows)):
-        for x in range(len(columns)):
-            if rows[y] < 0 or columns[x] < 0 or not trusted[rows[y] + columns[x]]:
+    result: np.ndarray, target: np.ndarray, trusted: np.ndarray, view: np.ndarray, bone: float, slopes: np.ndarray
+) -> None:
+    """Of the absolute error, the cross-entropy of being above a finite `bone`, and the bound's pinball loss."""
+    for y in range(2 * result.shape[0] - 4):
+        for x in range(2 * result.shape[1] - 4):
+            j, i = _place(view, y, x)
+            if not (0 <= j < target.shape[0] and 0 <= i < target.shape[1] and trusted[j, i]):
                 continue
-            true, row, column, voxel = target[rows[y] + columns[x]], y // 2 + 1, x // 2 + 1, 2 * (y & 1) + (x & 1)
+            true, row, column, voxel = target[j, i], y // 2 + 1, x // 2 + 1, 2 * (y & 1) + (x & 1)
             error = result[row, column, voxel] - np.float32(true / _TARGET_UNIT)
             slopes[row, column, voxel] = np.float32(error > 0) - np.float32(error < 0)
             if bone < np.inf:

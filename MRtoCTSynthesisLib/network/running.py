@@ -33,29 +33,26 @@ def run_network(
     progress: Progress,
 ) -> None:
     """Calls take(z, values, log of the error's bound) for each slice of the region. Both are valid inside it."""
-    depth, height, width = region.shape
 
     def run_slab(first: int) -> None:
         slab = region[first : first + _SLAB]
         if not (footprint := slab.max(axis=0)).any():
             return
-        y, x = _span(footprint.any(axis=1)), _span(footprint.any(axis=0))
-        space, planes = Workspace(len(volumes), len(y) - 2, len(x) - 2), np.zeros((2, height, width), np.float32)
-        given, result = space.ends(space.values)
-        rows, columns = y.clip(0, height - 1) * width, x.clip(0, width - 1)
+        (top, rows), (left, columns) = _span(footprint.any(axis=1)), _span(footprint.any(axis=0))
+        space, planes = Workspace(len(volumes), rows, columns), np.zeros((2, *footprint.shape), np.float32)
+        (given, result), view = space.ends(space.values), np.array([[1.0, 0, top], [0, 1, left]])
         for z in first + np.flatnonzero(slab.any(axis=(1, 2))):
-            slices = (z + slice_offsets(thickness)).clip(0, depth - 1) * height * width
             for image, volume in enumerate(volumes):
-                read_input(volume.ravel(), slices, rows, columns, 1.0, image, given)
+                read_input(volume, z + slice_offsets(thickness), view, 1.0, image, given)
             forward(space.tables, weights, space.values)
-            write_output(result, y[1], x[1], *planes)
+            write_output(result, top, left, *planes)
             take(int(z), *planes)
 
-    parallel_map(run_slab, range(0, depth, _SLAB), progress)
+    parallel_map(run_slab, range(0, len(region), _SLAB), progress)
 
 
-def _span(used: np.ndarray) -> np.ndarray:
-    """Indices that cover what is used, with a margin, and then the input's border."""
+def _span(used: np.ndarray) -> tuple[int, int]:
+    """The start and the length of what is used, with a margin."""
     first, last = np.flatnonzero(used)[[0, -1]]
     length = -(-(last + 1 - first + 2 * _MARGIN) // MULTIPLE) * MULTIPLE
-    return (first + last + 1 - length) // 2 + np.arange(-1, length + 1)
+    return int(first + last + 1 - length) // 2, int(length)

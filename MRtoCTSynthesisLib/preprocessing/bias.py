@@ -32,26 +32,26 @@ class BiasField:
         return np.exp(-field.clip(*self.limits, out=field), out=field)
 
     def at(self, indices: np.ndarray) -> np.ndarray:
-        return np.exp(_terms(indices, self.shape) @ self.coefficients)
+        return np.exp(np.einsum("in,i->n", _terms(indices, self.shape), self.coefficients))
 
 
 def fit_bias(indices: np.ndarray, values: np.ndarray, shape: tuple[int, ...], narrow: bool = False) -> BiasField:
     """From positive `values` of tissue at (n, 3) z, y, x `indices`. `narrow` is for tissues that differ little."""
     terms, logs = _terms(indices, shape), np.log(values)
-    centred = terms - terms.mean(axis=0)
-    solver = np.linalg.inv(np.einsum("ni,nj->ij", centred, centred) / len(logs) + _RIDGE * np.eye(len(_POWERS)))
+    centred = terms - terms.mean(axis=1, keepdims=True)
+    solver = np.linalg.inv(np.einsum("in,jn->ij", centred, centred) / len(logs) + _RIDGE * np.eye(len(_POWERS)))
     coefficients = _from_neighbours(indices, terms, logs, shape) if narrow else np.zeros(len(_POWERS))
     for width in _NARROW_WIDTHS if narrow else _WIDTHS:
-        corrected = logs - np.einsum("ni,i->n", centred, coefficients)
+        corrected = logs - np.einsum("in,i->n", centred, coefficients)
         bins = ((corrected - corrected.min()) / _BIN).astype(int)
         counts = np.bincount(bins).astype(float)
         density, slope = (
             ndimage.gaussian_filter1d(counts, width / _BIN, order=order, mode="constant") for order in (0, 1)
         )
         # Mean shift pulls each value towards its peak, and the field takes the smooth part of that pull.
-        pull = width**2 / _BIN * slope[bins] / density[bins]
-        coefficients -= 1.8 * solver @ np.einsum("ni,n->i", centred, pull) / len(logs)
-    field = terms @ coefficients
+        pull = (width**2 / _BIN * slope / np.maximum(density, 1e-300))[bins]
+        coefficients -= 1.8 * solver @ np.einsum("in,n->i", centred, pull) / len(logs)
+    field = np.einsum("in,i->n", terms, coefficients)
     return BiasField(shape, coefficients, (float(field.min()), float(field.max())))
 
 
@@ -60,16 +60,19 @@ def _from_neighbours(indices: np.ndarray, terms: np.ndarray, logs: np.ndarray, s
     cells = np.ravel_multi_index(tuple((indices * _CELLS // shape).T), (_CELLS,) * 3)
     order = np.argsort(cells, kind="stable")
     near = np.diff(cells[order]) == 0
-    steps, changes = np.diff(terms[order], axis=0)[near], np.diff(logs[order])[near]
+    steps, changes = np.diff(terms.take(order, axis=1)).compress(near, axis=1), np.diff(logs[order])[near]
     coefficients = np.zeros(len(_POWERS))
     for _ in range(8):
-        weighted = steps * np.exp(-(((changes - np.einsum("ni,i->n", steps, coefficients)) / 0.07) ** 2))[:, None]
-        normal = np.einsum("ni,nj->ij", weighted, steps) + 0.01 * np.eye(len(_POWERS))
-        coefficients = np.linalg.solve(normal, np.einsum("ni,n->i", weighted, changes))
+        weighted = steps * np.exp(-(((changes - np.einsum("in,i->n", steps, coefficients)) / 0.07) ** 2))
+        normal = np.einsum("in,jn->ij", weighted, steps) + 0.01 * np.eye(len(_POWERS))
+        coefficients = np.linalg.solve(normal, np.einsum("in,n->i", weighted, changes))
     return coefficients
 
 
 def _terms(indices: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    scaled = 2 * indices / np.maximum(np.subtract(shape, 1), 1) - 1
-    powers = np.stack([scaled**power for power in range(DEGREE + 1)])
-    return np.prod([powers[_POWERS[:, axis], :, axis] for axis in range(3)], axis=0).T.copy()
+    """(terms, n)."""
+    z, y, x = (
+        (np.linspace(-1, 1, length) ** np.arange(DEGREE + 1)[:, None]).take(index, axis=1)
+        for length, index in zip(shape, indices.T, strict=True)
+    )
+    return np.array([z[a] * y[b] * x[c] for a, b, c in _POWERS])

@@ -101,7 +101,7 @@ def test_training_on_pairs_in_the_scene(panel, tmp_path):
     panel.train.settings.fields["filter_steps"][0].value = 20
     assert run(panel, ui.trainButton).startswith("Trained on 2 cases")
     card = read_card(tmp_path / "pairs.mr2ct")
-    assert (card.settings.samples, card.settings.min_leaf) == (10_000, 10)
+    assert (card.settings.samples, card.settings.min_leaf) == (10_000, 20)
     assert f"MAE {card.estimate.mae:.1f} HU" in ui.estimate.text
     assert panel.synthesize.card == card
 
@@ -189,7 +189,7 @@ def test_choices_and_results_survive_saving_and_reloading(panel, scene, model_pa
 
     scene.Clear()
     assert panel.review.ui.sct.currentNode() is None
-    assert (train.ui.preset.currentText, train.settings.values("forest")["trees"]) == ("default", 16)
+    assert (train.ui.preset.currentText, train.settings.values("forest")["trees"]) == ("default", 12)
     assert scene.ReadFromMRB(str(tmp_path / "scene.mrb"))
     assert panel.synthesize.selector(0).currentNode().GetName() == "Head phantom MR"
     assert train.cells[3, 1].currentNode().GetName() == "Head phantom CT"

@@ -18,7 +18,7 @@ from ..protocol import Fit, Synthesis, Synthesizer
 from .chain import Chain
 from .training import Trainer
 
-_UNSURE = 60  # The bound on the error above which the trees are asked.
+_UNSURE = 80  # The bound on the error above which the trees are asked.
 _TREES_SAY, _MOST_PULL = 0.35, 200  # Beyond that pull the two see different tissues, and a mean would be neither.
 _DOUBT = 0.3  # The share of their disagreement that is added to the bound.
 _HELD_OUT_EVERY = 4

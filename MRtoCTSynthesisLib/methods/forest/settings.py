@@ -13,9 +13,9 @@ class ForestSettings(Settings):
         "auto", "Use position as a feature; auto: when the patients share a common space", ("auto", "always", "never")
     )
     stages: int = setting(1, "Forests in the auto-context chain", (1, 8))
-    trees: int = setting(16, "Trees in each stage", (1, 200))
+    trees: int = setting(12, "Trees in each stage", (1, 200))
     max_depth: int = setting(19, "Greatest depth of a tree", (1, 64))
-    min_leaf: int = setting(10, "Fewest samples in a leaf", (1, 1000))
+    min_leaf: int = setting(20, "Fewest samples in a leaf", (1, 1000))
     min_gain: float = setting(50.0, "Least gain that is worth a split, in HU", (0.0, 10000.0))
     features_tried: int = setting(32, "Features drawn at each split", (1, 4096))
     samples: int = setting(800_000, "Training voxels, over all cases", (100, 5_000_000))
@@ -47,5 +47,5 @@ PRESETS = {
         balanced=False,
         every_voxel=True,
     ),
-    "trees": ForestSettings(filter_steps=0, stages=3, trees=24, agreement=60),
+    "trees": ForestSettings(filter_steps=0, stages=3, trees=24, min_leaf=10, agreement=60),
 }
