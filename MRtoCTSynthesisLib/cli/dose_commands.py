@@ -102,6 +102,7 @@ def report(options: Namespace, progress: Progress) -> Outcome:
             options.doses[0], structures, options.doses[1], options.metric, options.scale, _criteria(options)
         )
     elif options.plan or target:
+        options.alignment = options.alignment if comparison.moved else "none"  # It has just been checked.
         doses = _recalculated(options, sct, ct, structures, progress)
     verdict = write_report(options.output, comparison, doses, target, mr, flags, dict(options.tolerance))
     return Outcome([("Report", str(options.output)), ("Verdict", verdict)], {"verdict": verdict})

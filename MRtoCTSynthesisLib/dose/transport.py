@@ -5,7 +5,7 @@ Energy that the beam releases moves on as exponentials, forwards and sideways, w
 
 import numpy as np
 
-from ..interpolation import covers, index_of, trilinear
+from ..interpolation import blend, covers, index_of, trilinear
 from ..jit import inline, kernel
 
 UNKNOWN = -1.0  # Outside the image a fan holds this, less the density at the image's edge.
@@ -17,11 +17,16 @@ def trace_density(
     fan: np.ndarray,
 ) -> None:  # fmt: skip
     """`to_index` takes the collimator's coordinates, with the isocentre at zero, to an index of `density`."""
+    last_z, last_y, last_x = density.shape[0] - 1, density.shape[1] - 1, density.shape[2] - 1
     for plane in range(len(distances)):
         spread = distances[plane] / source
         for row in range(len(y)):
             for column in range(len(x)):
                 a, b, c = index_of(to_index, x[column] * spread, y[row] * spread, source - distances[plane])
+                if 0 <= a < last_x and 0 <= b < last_y and 0 <= c < last_z:
+                    i, j, k = int(a), int(b), int(c)
+                    fan[plane, row, column] = blend(density, i, j, k, a - i, b - j, c - k)
+                    continue
                 nearest = trilinear(density, a, b, c)
                 fan[plane, row, column] = nearest if covers(density, a, b, c) else UNKNOWN - abs(nearest)
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from ..errors import UserError
-from .dicom.files import Series, choose_series, dicom_files, find_series, patient_of, read_header
+from .dicom.files import Series, choose_series, dicom_files, find_series, patient_in
 from .dicom.volume import series_at
 from .tables import Row, read_table
 from .volumes import ImageSource, volume_suffix
@@ -42,7 +42,7 @@ def is_cohort(path: Path) -> bool:
         return True
     patients = set()
     for file in dicom_files(path):
-        patients.add(patient_of(read_header(file)))
+        patients.add(patient_in(file))
         if len(patients - {""}) > 1:
             return True
     return False

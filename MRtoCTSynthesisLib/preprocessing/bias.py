@@ -37,11 +37,21 @@ class BiasField:
 
 def fit_bias(indices: np.ndarray, values: np.ndarray, shape: tuple[int, ...], narrow: bool = False) -> BiasField:
     """From positive `values` of tissue at (n, 3) z, y, x `indices`. `narrow` is for tissues that differ little."""
-    terms, logs = _terms(indices, shape), np.log(values)
-    centred = terms - terms.mean(axis=1, keepdims=True)
+    terms, logs, flat = _terms(indices, shape), np.log(values), np.zeros(len(_POWERS))
+    if narrow:  # A narrow window sees only the nearest optimum, so a scan that has no bias is tried as it is, too.
+        starts = flat, _from_neighbours(indices, terms, logs, shape)
+        coefficients, _ = max((_sharpen(terms, logs, one, _NARROW_WIDTHS) for one in starts), key=lambda fit: fit[1])
+    else:
+        coefficients, _ = _sharpen(terms, logs, flat, _WIDTHS)
+    field = np.einsum("in,i->n", terms, coefficients)
+    return BiasField(shape, coefficients, (float(field.min()), float(field.max())))
+
+
+def _sharpen(terms: np.ndarray, logs: np.ndarray, start: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, float]:
+    """The coefficients, and the mean log density that they reach."""
+    centred, coefficients = terms - terms.mean(axis=1, keepdims=True), start.copy()
     solver = np.linalg.inv(np.einsum("in,jn->ij", centred, centred) / len(logs) + _RIDGE * np.eye(len(_POWERS)))
-    coefficients = _from_neighbours(indices, terms, logs, shape) if narrow else np.zeros(len(_POWERS))
-    for width in _NARROW_WIDTHS if narrow else _WIDTHS:
+    for width in widths:
         corrected = logs - np.einsum("in,i->n", centred, coefficients)
         bins = ((corrected - corrected.min()) / _BIN).astype(int)
         counts = np.bincount(bins).astype(float)
@@ -51,8 +61,7 @@ def fit_bias(indices: np.ndarray, values: np.ndarray, shape: tuple[int, ...], na
         # Mean shift pulls each value towards its peak, and the field takes the smooth part of that pull.
         pull = (width**2 / _BIN * slope / np.maximum(density, 1e-300))[bins]
         coefficients -= 1.8 * solver @ np.einsum("in,n->i", centred, pull) / len(logs)
-    field = np.einsum("in,i->n", terms, coefficients)
-    return BiasField(shape, coefficients, (float(field.min()), float(field.max())))
+    return coefficients, float(np.log(density[bins]).mean())
 
 
 def _from_neighbours(indices: np.ndarray, terms: np.ndarray, logs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -62,8 +71,8 @@ def _from_neighbours(indices: np.ndarray, terms: np.ndarray, logs: np.ndarray, s
     near = np.diff(cells[order]) == 0
     steps, changes = np.diff(terms.take(order, axis=1)).compress(near, axis=1), np.diff(logs[order])[near]
     coefficients = np.zeros(len(_POWERS))
-    for _ in range(8):
-        weighted = steps * np.exp(-(((changes - np.einsum("in,i->n", steps, coefficients)) / 0.07) ** 2))
+    for width in (0.07, 0.07, 0.05, 0.05, 0.04, 0.04, 0.04, 0.04):
+        weighted = steps * np.exp(-(((changes - np.einsum("in,i->n", steps, coefficients)) / width) ** 2))
         normal = np.einsum("in,jn->ij", weighted, steps) + 0.01 * np.eye(len(_POWERS))
         coefficients = np.linalg.solve(normal, np.einsum("in,n->i", weighted, changes))
     return coefficients

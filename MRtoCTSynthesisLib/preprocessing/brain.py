@@ -15,6 +15,7 @@ _CELL_MM = 2.2
 _CORE_MM = 28.0  # Deeper than any scalp and skull.
 _BRIDGE_MM = 6.0  # Half the width of what may join the brain to the scalp.
 _BLUR_MM = 0.7
+_LARGEST_BRAIN_CC = 2200
 _SAMPLES = 100_000
 
 
@@ -49,8 +50,9 @@ def find_brain(image: sitk.Image) -> np.ndarray:
     core = values[below_skin > _CORE_MM]
     if not core.size or (level := np.median(core)) <= 0:
         raise UserError("No brain was found in the MR. This step is for scans of the head.")
-    masked = np.count_nonzero(voxels_of(image) > 0) < 1.04 * np.count_nonzero(voxels_of(whole))
-    if masked and not _has_skull(values / level, below_skin):
+    closed = ndimage.grey_closing((values > 0.25 * level) & (below_skin > 0), (1, 5, 5))  # Finer than the body's mask.
+    small = np.count_nonzero(below_skin) * grid.voxel_cc < _LARGEST_BRAIN_CC
+    if small and not _has_skull(values / level, depth(fill_slices(closed))):
         return voxels_of(whole) > 0
     pieces, _ = ndimage.label(depth((values > 0.6 * level) | (below_skin > _CORE_MM)) > _BRIDGE_MM)
     largest = pieces == 1 + np.argmax(np.bincount(pieces.ravel(), minlength=2)[1:])
@@ -74,7 +76,7 @@ def segment(image: sitk.Image, bright_csf: bool, brain: np.ndarray | None = None
     values = smoothed[brain]
     some = values[:: 1 + len(values) // _SAMPLES]
     counts, edges = np.histogram(some, 256, tuple(np.percentile(some, (0.1, 99.5))))
-    levels, centres = (edges[1:] + edges[:-1]) / 2, np.percentile(some, (10, 50, 90)) + np.arange(3) * 1e-3
+    levels, centres = (edges[1:] + edges[:-1]) / 2, np.linspace(*np.percentile(some, (3, 93)), 3) + np.arange(3) * 1e-3
     for _ in range(100):
         closeness = 1 / ((levels - centres[:, None]) ** 2 + 1e-12)
         weights = counts * (closeness / closeness.sum(axis=0)) ** 2

@@ -13,7 +13,7 @@ from ..geometry import in_axial_order, voxels_of
 from ..io.model_file import blaming_model, read_card_entry
 from ..methods import METHODS, make_settings
 from ..methods.settings import Settings
-from ..preprocessing.recipe import BRIGHT_TISSUE, Recipe
+from ..preprocessing.recipe import Recipe
 
 TRAINING_PATIENT = "The model was trained on this patient: its scores here are better than a new patient's would be."
 
@@ -49,7 +49,7 @@ class Card:
     def estimated_error(self) -> str:
         if self.estimate is None:
             return "not estimated for this method or so few cases; crossval measures it"
-        unit = "HU" if self.recipe.target_is_ct else f"(typical tissue is {BRIGHT_TISSUE // 2})"
+        unit = "HU" if self.recipe.target_is_ct else "on the model's own scale"
         return (
             f"MAE {self.estimate.mae:.1f} {unit} (cases {self.estimate.best_case:.1f} to "
             f"{self.estimate.worst_case:.1f}), on held-out patients"

@@ -88,6 +88,7 @@ def _cloned(own: _Brain, like: _Brain, sequence: str, progress: Progress) -> np.
         "aligned": True,
         "sequence": sequence,
         "samples": 150_000,
+        "scales": 1,
     }
     atlas = [Case("reference", [like.image], like.image)]
     model = train(atlas, method="psi-clone", progress=progress.part(0.2), **options)

@@ -148,10 +148,10 @@ def sharpening(_):
     inside, true = voxels_of(t1) > 0, voxels_of(t2).astype(float)
     for factor in (3, 5):
         thick = brains.thick_slices(t2, factor)
-        result, _, wall = timed(lambda thick=thick: sharpen(t1, thick))
+        result = sharpen(t1, thick)
         errors = [np.mean((voxels_of(one) - true)[inside] ** 2) for one in (result, brains.cubic(thick, t1))]
         ours, cubic = 10 * np.log10(true.max() ** 2 / np.array(errors))
-        report(f"PSNR from {factor} mm slices: sharpen; cubic", f"{ours:.2f}; {cubic:.2f} dB, in {wall:.1f} s")
+        report(f"PSNR from {factor} mm slices: sharpen; cubic", f"{ours:.2f}; {cubic:.2f} dB")
 
 
 def registration(_):
@@ -165,9 +165,9 @@ def registration(_):
         before = [brains.landmark_error(sitk.Transform(), applied, t1 > 0) for _, applied in bent]
         report("Error before, mm", np.round(before, 2))
         for name, way in ways.items():
-            found, _, wall = timed(lambda b=bent, w=way: [align(t1, image, model=w).alignment for image, _ in b])
+            found = [align(t1, image, model=way).alignment for image, _ in bent]
             errors = [brains.landmark_error(a.transform(), b[1], t1 > 0) for a, b in zip(found, bent, strict=True)]
-            report(f"Error after {name}, mm", f"{np.round(errors, 2)}, {wall / len(bent):.1f} s each")
+            report(f"Error after {name}, mm", np.round(errors, 2))
 
 
 if __name__ == "__main__":

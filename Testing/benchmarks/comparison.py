@@ -16,7 +16,7 @@ VARIANTS = [
     for name, ensemble in (("M", "mean"), ("MM", "median-of-means"))
     for kind in "CS"
 ]
-METHODS = ["trees=forest:trees", *VARIANTS, "atlas", "sparse", "paper=forest:paper", "default=forest"]
+METHODS = ["trees=forest:trees", *VARIANTS, "atlas", "sparse", "paper=forest:paper"]
 
 
 def phantoms():
@@ -27,7 +27,9 @@ def phantoms():
 if __name__ == "__main__":
     for part in sys.argv[2:] or ("limbs", "phantoms"):
         cohort = DATA / "limbs" / "train" if part == "limbs" else phantoms()
-        outcome = crossval(cohort, Path(sys.argv[1]) / part, METHODS, folds=4, aligned=True)
+        outcome = crossval(
+            cohort, Path(sys.argv[1]) / part, METHODS + ["default=forest"] * (part == "limbs"), folds=4, aligned=True
+        )
         names = ["MAE (HU)", "MAE in soft tissue (HU)", "PSNR, peak of the images (dB)", "Tissue accuracy", "Bone Dice"]
         for table in (outcome.summary(names), outcome.paired_tests(names[:1]), outcome.stages(names[:1])):
             print(part, *(" | ".join(row) for row in table), sep="\n")

@@ -8,8 +8,9 @@ from MRtoCTSynthesisLib import Case, UserError, load_model, normalize, train
 from MRtoCTSynthesisLib.geometry import Grid, voxels_of
 from MRtoCTSynthesisLib.methods.psi_clone.method import measure_contrast, render
 from MRtoCTSynthesisLib.methods.psi_clone.physics import estimate_sequence, signal
-from MRtoCTSynthesisLib.preprocessing.brain import find_brain, segment
+from MRtoCTSynthesisLib.preprocessing.brain import find_brain, has_bright_csf, segment
 from MRtoCTSynthesisLib.preprocessing.prepare import prepare_scan
+from MRtoCTSynthesisLib.preprocessing.recipe import Recipe
 
 QUICK = {"method": "psi-clone", "inputs": ["t1"], "target": "t2", "aligned": True, "samples": 20_000, "trees": 8}
 
@@ -87,6 +88,24 @@ def test_the_segmentation_finds_the_labels_of_a_brain_and_the_brain_in_a_head(un
         assert np.mean((found == voxels_of(labels))[voxels_of(labels) > 0]) > 0.93
     found, true = find_brain(unseen.mr), voxels_of(unseen.structures["Brain"]) > 0
     assert 2 * (found & true).sum() / (found.sum() + true.sum()) > 0.85
+
+
+def test_real_brains_are_found_with_or_without_their_skull_and_their_weighting_is_told(data):
+    for path in data.glob("brain/**/t[12].nii.gz"):
+        image = sitk.DICOMOrient(sitk.ReadImage(path), "LPS")
+        brain = find_brain(image)
+        assert 1000 < brain.sum() * Grid.of(image).voxel_cc < 1800, path
+        assert has_bright_csf(image, brain) == (path.name == "t2.nii.gz"), path
+    assert brain.any()
+
+
+@pytest.mark.parametrize("bias", [0, 0.3])
+def test_a_bias_field_is_removed_and_a_faint_cortex_is_not(bias):
+    clean, labels = simulate(small_brain(0), spgr(15)), voxels_of(small_brain(0))
+    biased = changed(clean, lambda voxels: voxels * np.exp(bias * np.linspace(-1, 1, voxels.shape[2])))
+    (prepared,) = prepare_scan([biased], Recipe(("t1",), "t2", (2, 2, 2), between_mrs=True)).inputs
+    ratios = voxels_of(prepared)[labels > 1] / voxels_of(clean)[labels > 1]
+    assert ratios.std() < 0.01 * ratios.mean()
 
 
 @pytest.mark.parametrize(("method", "tissues"), [("psi-clone", 3), ("histogram", 3), ("white-matter-peak", 1)])

@@ -10,11 +10,13 @@ from pathlib import Path
 
 import pydicom
 from pydicom.dataset import Dataset
+from pydicom.filereader import read_partial
 
 from ...errors import UserError
 
 MANUFACTURER = "MRtoCTSynthesis"
 MAX_FILES = 500_000
+_PATIENT_ID = 0x00100020
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0"
 
 # Real files break many small rules on values, and these warnings would quote the values.
@@ -85,6 +87,12 @@ def blaming(path: object) -> Iterator[None]:
 def read_header(path: Path) -> Dataset:
     with blaming(path):
         return pydicom.dcmread(path, stop_before_pixels=True, force=True)
+
+
+def patient_in(path: Path) -> str:
+    """Several times as quick as reading the whole header: the patient comes early in it."""
+    with blaming(path), path.open("rb") as file:
+        return patient_of(read_partial(file, lambda tag, *_: tag > _PATIENT_ID, force=True))
 
 
 def dicom_files(folder: Path, nested: bool = True) -> Iterator[Path]:
