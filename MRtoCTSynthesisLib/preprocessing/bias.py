@@ -8,7 +8,7 @@ from scipy import ndimage
 DEGREE = 2
 _POWERS = np.array([power for power in np.ndindex(*[DEGREE + 1] * 3) if 0 < sum(power) <= DEGREE])
 _WIDTHS = np.repeat([0.15, 0.1, 0.06], 12)  # Of the histogram's window, in log intensity.
-_NARROW_WIDTHS = np.repeat([0.035, 0.025], 10)  # These tell grey from white matter even where they are close.
+_NARROW_WIDTHS = np.repeat(0.02, 8)  # Wider or more steps would begin to merge grey and white matter.
 _BIN = 0.01
 _RIDGE = 1e-4
 _CELLS = 16
@@ -37,18 +37,14 @@ class BiasField:
 
 def fit_bias(indices: np.ndarray, values: np.ndarray, shape: tuple[int, ...], narrow: bool = False) -> BiasField:
     """From positive `values` of tissue at (n, 3) z, y, x `indices`. `narrow` is for tissues that differ little."""
-    terms, logs, flat = _terms(indices, shape), np.log(values), np.zeros(len(_POWERS))
-    if narrow:  # A narrow window sees only the nearest optimum, so a scan that has no bias is tried as it is, too.
-        starts = flat, _from_neighbours(indices, terms, logs, shape)
-        coefficients, _ = max((_sharpen(terms, logs, one, _NARROW_WIDTHS) for one in starts), key=lambda fit: fit[1])
-    else:
-        coefficients, _ = _sharpen(terms, logs, flat, _WIDTHS)
+    terms, logs = _terms(indices, shape), np.log(values)
+    start = _from_neighbours(indices, terms, logs, shape) if narrow else np.zeros(len(_POWERS))
+    coefficients = _sharpen(terms, logs, start, _NARROW_WIDTHS if narrow else _WIDTHS)
     field = np.einsum("in,i->n", terms, coefficients)
     return BiasField(shape, coefficients, (float(field.min()), float(field.max())))
 
 
-def _sharpen(terms: np.ndarray, logs: np.ndarray, start: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, float]:
-    """The coefficients, and the mean log density that they reach."""
+def _sharpen(terms: np.ndarray, logs: np.ndarray, start: np.ndarray, widths: np.ndarray) -> np.ndarray:
     centred, coefficients = terms - terms.mean(axis=1, keepdims=True), start.copy()
     solver = np.linalg.inv(np.einsum("in,jn->ij", centred, centred) / len(logs) + _RIDGE * np.eye(len(_POWERS)))
     for width in widths:
@@ -61,7 +57,7 @@ def _sharpen(terms: np.ndarray, logs: np.ndarray, start: np.ndarray, widths: np.
         # Mean shift pulls each value towards its peak, and the field takes the smooth part of that pull.
         pull = (width**2 / _BIN * slope / np.maximum(density, 1e-300))[bins]
         coefficients -= 1.8 * solver @ np.einsum("in,n->i", centred, pull) / len(logs)
-    return coefficients, float(np.log(density[bins]).mean())
+    return coefficients
 
 
 def _from_neighbours(indices: np.ndarray, terms: np.ndarray, logs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -71,8 +67,8 @@ def _from_neighbours(indices: np.ndarray, terms: np.ndarray, logs: np.ndarray, s
     near = np.diff(cells[order]) == 0
     steps, changes = np.diff(terms.take(order, axis=1)).compress(near, axis=1), np.diff(logs[order])[near]
     coefficients = np.zeros(len(_POWERS))
-    for width in (0.07, 0.07, 0.05, 0.05, 0.04, 0.04, 0.04, 0.04):
-        weighted = steps * np.exp(-(((changes - np.einsum("in,i->n", steps, coefficients)) / width) ** 2))
+    for _ in range(8):
+        weighted = steps * np.exp(-(((changes - np.einsum("in,i->n", steps, coefficients)) / 0.06) ** 2))
         normal = np.einsum("in,jn->ij", weighted, steps) + 0.01 * np.eye(len(_POWERS))
         coefficients = np.linalg.solve(normal, np.einsum("in,n->i", weighted, changes))
     return coefficients

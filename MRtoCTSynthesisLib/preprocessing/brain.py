@@ -13,6 +13,7 @@ from .body import fill_slices, tissue_mask
 CSF, GREY_MATTER, WHITE_MATTER = 1, 2, 3
 _CELL_MM = 2.2
 _CORE_MM = 28.0  # Deeper than any scalp and skull.
+_SCALP_MM = 8.0
 _BRIDGE_MM = 6.0  # Half the width of what may join the brain to the scalp.
 _BLUR_MM = 0.7
 _LARGEST_BRAIN_CC = 2200
@@ -54,7 +55,9 @@ def find_brain(image: sitk.Image) -> np.ndarray:
     small = np.count_nonzero(below_skin) * grid.voxel_cc < _LARGEST_BRAIN_CC
     if small and not _has_skull(values / level, depth(fill_slices(closed))):
         return voxels_of(whole) > 0
-    pieces, _ = ndimage.label(depth((values > 0.6 * level) | (below_skin > _CORE_MM)) > _BRIDGE_MM)
+    # The scalp's fat, or a rim of bright CSF, helps to part the two.
+    alike = (values > 0.6 * level) & ((values < 1.4 * level) | (below_skin > 0.7 * _CORE_MM)) & (below_skin > _SCALP_MM)
+    pieces, _ = ndimage.label(depth(alike | (below_skin > _CORE_MM)) > _BRIDGE_MM)
     largest = pieces == 1 + np.argmax(np.bincount(pieces.ravel(), minlength=2)[1:])
     # Grown back, and further, then shrunk: that closes the sulci.
     brain = fill_slices(depth(depth(~largest) < 2 * _BRIDGE_MM) > _BRIDGE_MM + 1)
@@ -73,10 +76,11 @@ def segment(image: sitk.Image, bright_csf: bool, brain: np.ndarray | None = None
     brain = find_brain(image) if brain is None else brain
     blur = _BLUR_MM / Grid.of(image).spacing[::-1]
     smoothed = ndimage.gaussian_filter(voxels_of(image), blur, output=np.float32, mode="nearest", truncate=2)
-    values = smoothed[brain]
-    some = values[:: 1 + len(values) // _SAMPLES]
+    values, inner = smoothed[brain], smoothed[ndimage.minimum_filter(brain, 3)]  # The rim would be a fourth tissue.
+    some = (inner if inner.size else values)[:: 1 + len(inner) // _SAMPLES]
+    low, high = np.percentile(some, (3, 93))
     counts, edges = np.histogram(some, 256, tuple(np.percentile(some, (0.1, 99.5))))
-    levels, centres = (edges[1:] + edges[:-1]) / 2, np.linspace(*np.percentile(some, (3, 93)), 3) + np.arange(3) * 1e-3
+    levels, centres = (edges[1:] + edges[:-1]) / 2, np.linspace(low, high + 1e-3, 3)
     for _ in range(100):
         closeness = 1 / ((levels - centres[:, None]) ** 2 + 1e-12)
         weights = counts * (closeness / closeness.sum(axis=0)) ** 2
@@ -92,5 +96,5 @@ def segment(image: sitk.Image, bright_csf: bool, brain: np.ndarray | None = None
 
 def has_bright_csf(image: sitk.Image, brain: np.ndarray) -> bool:
     """CSF is the smallest of the three tissues."""
-    sizes = np.bincount(segment(image, False, brain).labels[brain])
+    sizes = np.bincount(segment(image, False, brain).labels[ndimage.minimum_filter(brain, 3)], minlength=4)
     return bool(sizes[3] < sizes[1])

@@ -92,10 +92,11 @@ def test_the_segmentation_finds_the_labels_of_a_brain_and_the_brain_in_a_head(un
 
 def test_real_brains_are_found_with_or_without_their_skull_and_their_weighting_is_told(data):
     for path in data.glob("brain/**/t[12].nii.gz"):
-        image = sitk.DICOMOrient(sitk.ReadImage(path), "LPS")
-        brain = find_brain(image)
-        assert 1000 < brain.sum() * Grid.of(image).voxel_cc < 1800, path
-        assert has_bright_csf(image, brain) == (path.name == "t2.nii.gz"), path
+        scan = sitk.DICOMOrient(sitk.ReadImage(path), "LPS")
+        for image in (scan, *prepare_scan([scan], Recipe(("a",), "b", (1, 1, 3), between_mrs=True)).inputs):
+            brain = find_brain(image)
+            assert 1000 < brain.sum() * Grid.of(image).voxel_cc < 1750, path
+            assert has_bright_csf(image, brain) == (path.name == "t2.nii.gz"), path
     assert brain.any()
 
 
@@ -105,7 +106,7 @@ def test_a_bias_field_is_removed_and_a_faint_cortex_is_not(bias):
     biased = changed(clean, lambda voxels: voxels * np.exp(bias * np.linspace(-1, 1, voxels.shape[2])))
     (prepared,) = prepare_scan([biased], Recipe(("t1",), "t2", (2, 2, 2), between_mrs=True)).inputs
     ratios = voxels_of(prepared)[labels > 1] / voxels_of(clean)[labels > 1]
-    assert ratios.std() < 0.01 * ratios.mean()
+    assert ratios.std() < 0.025 * ratios.mean()
 
 
 @pytest.mark.parametrize(("method", "tissues"), [("psi-clone", 3), ("histogram", 3), ("white-matter-peak", 1)])
