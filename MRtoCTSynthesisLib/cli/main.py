@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import io
 import os
 import shutil
@@ -65,6 +66,7 @@ def run() -> NoReturn:
     options = make_parser().parse_args()
     # Only tiny matrices reach BLAS, and its idle threads would spin on the cores that the kernels need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # Importing makes many objects and no garbage, and is much of a short command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack the letters of a name.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -9,7 +9,6 @@ from ..geometry import Grid, field_of_view, in_axial_order, voxels_of
 from ..io.cohort import modality_of
 from ..io.dicom.files import patient_of
 from ..io.dicom.volume import UNEVEN_KEY, source_header
-from ..preprocessing.alignment.register import check_alignment
 from ..preprocessing.hounsfield import looks_like_ct
 from ..preprocessing.likeness import profile_of, unlikeness
 from ..preprocessing.prepare import PreparedScan
@@ -34,6 +33,10 @@ def objections_to_images(images: Sequence[sitk.Image], names: Sequence[str]) -> 
 
 def objections_to_inputs(scan: PreparedScan, names: Sequence[str]) -> list[str]:
     """Further contrasts must lie on the first."""
+    if len(names) == 1:
+        return []
+    from ..preprocessing.alignment.register import check_alignment  # Its optimiser takes long to import.
+
     objections = []
     for name, image in zip(names[1:], scan.inputs[1:], strict=True):
         as_given, apart = check_alignment(scan.inputs[0], image)

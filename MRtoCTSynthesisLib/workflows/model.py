@@ -16,7 +16,6 @@ from ..io.volumes import ImageSource, read_volume
 from ..methods import METHODS, load_method
 from ..methods.protocol import Synthesizer
 from ..parallel import parallel_map, using_threads
-from ..preprocessing.common_space import POOR_FIT, TEMPLATE_MM, place
 from ..preprocessing.likeness import PROFILE_LENGTH
 from ..preprocessing.prepare import PreparedScan, prepare_scan
 from ..progress import Progress
@@ -94,6 +93,8 @@ class Model:
         unlike, flags = ([], []) if adapts else judge_contrast(scan, recipe.inputs, self.profiles)
         objections += unlike + objections_to_inputs(scan, recipe.inputs)
         if self.template is not None:
+            from ..preprocessing.common_space import POOR_FIT, place  # Its optimiser takes long to import.
+
             scan, fit = place(scan, self.template)
             if fit < POOR_FIT and not (objections or adapts):
                 objections.append(
@@ -118,6 +119,8 @@ def load_model(path: str | Path) -> Model:
         if profiles.shape != (card.cases, len(card.recipe.inputs), PROFILE_LENGTH) or not np.isfinite(profiles).all():
             raise ValueError("its profiles of the training scans are not valid")
         if card.recipe.common_space:
+            from ..preprocessing.common_space import TEMPLATE_MM
+
             voxels = arrays["template"].astype(np.float32)
             if (
                 voxels.ndim != 3

@@ -1,8 +1,9 @@
 """The forest's accuracy, speed and memory on the limbs, beside a U-Net and scikit-learn's forest.
 
-python Testing/benchmarks/forest.py [accuracy] [unet] [peer] [paper] [scaling]
+python Testing/benchmarks/forest.py [accuracy] [phantoms] [unet] [peer] [paper]
 """
 
+import functools
 import os
 import re
 import sys
@@ -31,6 +32,11 @@ def train(model, *options):
     return mr2ct("train", TRAIN, "-o", model, "--aligned", *options)
 
 
+@functools.cache
+def trained(path, preset):
+    return (file := path.with_stem(preset)), train(file, "--preset", preset)
+
+
 def scores_of(model):
     scores = [score(model.predict(mr), ct, mask) for mr, ct, mask in TEST]
     means = [np.mean([getattr(one, name) for one in scores]) for name in ("mae", "bone_dice", "psnr", "ssim")]
@@ -46,16 +52,15 @@ def prediction_seconds(model):
 
 def accuracy(path):
     for preset in ("trees", "default"):
-        training = train(path, "--preset", preset)
-        model = load_model(path)
+        file, training = trained(path, preset)
+        model = load_model(file)
         report(
             f"Preset {preset}: training", f"{training.cpu:.0f} s, {training.wall:.0f} s wall, {training.peak_gb:.1f} GB"
         )
         report(
-            f"Preset {preset}: file; its estimate", f"{path.stat().st_size / 1e6:.1f} MB; {model.card.estimated_error}"
+            f"Preset {preset}: file; its estimate", f"{file.stat().st_size / 1e6:.1f} MB; {model.card.estimated_error}"
         )
         report(f"Preset {preset}: test cases", scores_of(model))
-        report(f"Preset {preset}: head and pelvis phantoms", ", ".join(phantom_mae(site, preset) for site in SITES))
     ranks, within = [], []
     for mr, ct, mask in TEST:
         result, inside = model.synthesize(mr, uncertainty=True), voxels_of(mask) > 0
@@ -67,6 +72,11 @@ def accuracy(path):
     report("Uncertainty: errors within it, everywhere and in bone", np.round(within, 3).T.tolist())
 
 
+def phantoms(_):
+    for preset in ("trees", "default"):
+        report(f"Preset {preset}: head and pelvis phantoms", ", ".join(phantom_mae(site, preset) for site in SITES))
+
+
 def phantom_mae(site, preset):
     made = [SITES[site](seed) for seed in range(1, 10)]
     cases = [Case(str(number), [one.mr], one.ct, one.mask) for number, one in enumerate(made[:6])]
@@ -76,8 +86,9 @@ def phantom_mae(site, preset):
 
 def beside_unet(path):
     """UNET_PYTHON names a Python that has PyTorch. A U-Net predicts equally fast however long it was trained."""
-    train(path)
-    model, python = load_model(path), os.environ.get("UNET_PYTHON", sys.executable)
+    model, python = load_model(trained(path, "default")[0]), os.environ.get("UNET_PYTHON", sys.executable)
+    wall = timed(lambda: [model.predict(mr) for mr, _, _ in TEST], 3)[2]
+    report("Predicting a test case on all threads, wall", f"{wall / len(TEST):.2f} s")
     for _ in range(3):
         theirs = float(peer("unet_prediction", DATA / "limbs" / "test", python=python).output)
         ours = timed(lambda: [model.predict(mr, threads=1) for mr, _, _ in TEST], 3)[1]
@@ -106,26 +117,8 @@ def paper(path):
     report("Paper preset, three stages: test cases", scores_of(model))
 
 
-def scaling(path):
-    one, two = (train(path, "--threads", threads) for threads in (1, 2))
-    report("Training on 1 and 2 threads", f"{one.wall:.1f} and {two.wall:.1f} s: {one.wall / two.wall:.2f} times")
-    model, big = load_model(path), path.with_name("big.nii")
-    # A limb, mirrored until it fills the grid: nearly every voxel is body, which is the worst case.
-    limb = TEST[1][0]
-    sitk.WriteImage(
-        image := sitk.MirrorPad(limb, [0, 0, 0], np.subtract((512, 512, 200), limb.GetSize()).tolist()), big
-    )
-    command = mr2ct("predict", path, big, "-o", path.with_name("sct.nii"), "--override")
-    report("Predicting 512 x 512 x 200 by the command", f"{command.wall:.1f} s, {command.peak_gb:.2f} GB")
-    for name, images in (("512 x 512 x 200", [image]), ("the test cases", [mr for mr, _, _ in TEST])):
-        one, two = (
-            timed(lambda n=n, i=images: [model.predict(mr, threads=n, override=True) for mr in i], 2)[2] for n in (1, 2)
-        )
-        report(f"Predicting {name} on 1 and 2 threads", f"{one:.1f} and {two:.1f} s: {one / two:.2f} times")
-
-
 if __name__ == "__main__":
-    parts = {"accuracy": accuracy, "unet": beside_unet, "peer": beside_peer, "paper": paper, "scaling": scaling}
+    parts = {"accuracy": accuracy, "phantoms": phantoms, "unet": beside_unet, "peer": beside_peer, "paper": paper}
     with tempfile.TemporaryDirectory() as folder:
         model_path = Path(folder) / "model.mr2ct"
         for preset in ("default", "paper"):  # Compile everything before anything is timed.

@@ -99,9 +99,7 @@ def features(folder, size, logic):
     }
     for name, (arguments, *calls) in table.items():
         command, others = mr2ct(*arguments), [f"{timed(call)[2]:.1f}" if call else "-" for call in calls]
-        report(
-            f"{size}, {name}: command, API, Logic", f"{command.wall:.1f}, {', '.join(others)}; {command.peak_gb:.1f} GB"
-        )
+        report(f"{size}, {name}: command, API, Logic", f"{command.wall:.1f}, {', '.join(others)}")
     nodes["mr"].GetScene().Clear()
 
 
@@ -110,7 +108,7 @@ def methods(folder):
     for method in list(METHODS)[1:]:
         trained = mr2ct("train", folder / "cohort", "-o", folder / "m", "--aligned", "--method", method)
         done = mr2ct("predict", folder / "m", folder / "new/mr.nii", "-o", folder / "sct.nii")
-        report(f"head, {method}: train, predict", f"{trained.wall:.1f}, {done.wall:.1f}; {done.peak_gb:.1f} GB")
+        report(f"head, {method}: train, predict", f"{trained.wall:.1f}, {done.wall:.1f}")
 
 
 def cohort(folder):
@@ -136,10 +134,12 @@ def cold(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        (home := Path(scratch) / "slicer").mkdir()
-        module = Application(home).open_module(HERE.parents[1] / "MRtoCTSynthesis", "MRtoCTSynthesis")
-        slicer_logic, parts = module.MRtoCTSynthesisLogic(), sys.argv[1:] or (*SIZES, "methods", "cohort", "cold")
+        # A child's peak memory is at least its parent's, so the cohort comes before the large scenes.
+        parts = sys.argv[1:] or ("cohort", "methods", "cold", *SIZES)
         if set(parts) & set(SIZES):
+            (home := Path(scratch) / "slicer").mkdir()
+            module = Application(home).open_module(HERE.parents[1] / "MRtoCTSynthesis", "MRtoCTSynthesis")
+            slicer_logic = module.MRtoCTSynthesisLogic()
             slicer_logic.installPackages()
             slicer_logic.trainDemoModel()  # The worker's own Numba compiles anew.
         for part in parts:

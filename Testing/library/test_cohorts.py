@@ -164,7 +164,7 @@ def test_one_bad_case_does_not_stop_a_cohorts_prediction(model_path, model, coho
 
 
 def test_the_public_dicom_pair_trains_as_it_is(data):
-    model = train(data / "dicom" / "pair", samples=30_000)
+    model = train(data / "dicom" / "pair", samples=30_000, filter_steps=500)
     assert (model.card.cases, model.card.recipe.kvp, model.quality[0].score > 0.25) == (1, 140, True)
     reference = data / "limbs" / "train" / "STS_035"
     ct, mask = (sitk.ReadImage(reference / f"{name}.nii.gz") for name in ("ct", "mask"))
