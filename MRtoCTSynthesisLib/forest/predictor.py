@@ -56,6 +56,7 @@ class _Run:
         self.table = stack.offset_table(bank, View())
         self.patch_offsets = (bank.patch_offsets(merging.patch_size, View()) @ stack.strides).astype(np.uint32)
         self.sums = [np.zeros(stack.channel_size, np.int32) for _ in range(1 + merging.with_spread)]
+        self.single_values = forest.leaves[:, 0].copy() if merging.patch_size == 1 else None
         self.dcts = [(dct, dct_basis(dct["size"]), lowest_frequencies(dct["size"], dct["count"])) for dct in bank.dcts]
         self.free_bands: queue.SimpleQueue[int] = queue.SimpleQueue()
         for band in range(stack.band_count):
@@ -129,6 +130,8 @@ class _Run:
         if self.merging.median:
             rows = np.empty((trees * traversal.MERGE_WIDTH, PATCH_LANES), np.int16)
             traversal.merge_by_median(forest.leaves, found, rows, patches[0])
+        elif self.single_values is not None:
+            traversal.merge_voxels_by_mean(self.single_values, forest.leaf_sizes, found, patches[0])
         else:
             traversal.merge_by_mean(forest.leaves, forest.leaf_sizes, found, patches[0])
         if len(patches) > 1:

@@ -79,6 +79,21 @@ def merge_by_mean(leaves: np.ndarray, sizes: np.ndarray, found: np.ndarray, patc
 
 
 @kernel
+def merge_voxels_by_mean(values: np.ndarray, sizes: np.ndarray, found: np.ndarray, patches: np.ndarray) -> None:
+    """The same for patches of one voxel. A tree at a time, so that its `values` stay in the cache."""
+    totals, samples = np.zeros(len(patches), np.int64), np.zeros(len(patches), np.int64)
+    for tree in range(len(found)):
+        for voxel in range(len(patches)):
+            size = np.int64(sizes[found[tree, voxel]])
+            totals[voxel] += size * values[found[tree, voxel]]
+            samples[voxel] += size
+    for voxel in range(len(patches)):
+        for lane in range(PATCH_LANES):
+            patches[voxel, lane] = 0
+        patches[voxel, 0] = np.rint(totals[voxel] / samples[voxel])
+
+
+@kernel
 def widest_gap(leaves: np.ndarray, found: np.ndarray, gaps: np.ndarray) -> None:
     """The largest difference between the first tree's patch and another's, anywhere in the patch."""
     for voxel in range(len(gaps)):

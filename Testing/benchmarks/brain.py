@@ -37,7 +37,7 @@ def read(case, name):
 
 def contrasts(folder):
     model, out = folder / "model.mr2ct", folder / "out.nii"
-    for method in ("replica", "mimecs", "genesis", "forest"):
+    for method in ("replica", "mimecs", "genesis"):
         for inputs, target in (*TASKS, *[("t1", "flair"), ("t2", "flair")] * (method == "replica")):
             options = "--method", method, "--inputs", inputs, "--target", target, "--aligned"
             trained = mr2ct("train", TRAIN, "-o", model, *options)

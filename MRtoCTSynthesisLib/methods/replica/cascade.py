@@ -1,7 +1,7 @@
 """REPLICA's features, and its forests from coarse to fine."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import SimpleITK as sitk
@@ -19,6 +19,7 @@ from ...progress import Progress
 from ..protocol import Synthesis
 
 _RADII, _WIDTHS, _DIRECTIONS = (4, 8, 16, 32), (3, 5, 7, 9), 8  # In pixels of the finest scale.
+_MARGIN = 8
 FURTHER_SOURCES = 2  # After the inputs: the coarser result, and a cone whose gradient points to the centre.
 
 
@@ -43,6 +44,22 @@ def make_bank(recipe: Recipe, factor: int, with_coarser: bool) -> FeatureBank:
 
 def at_scale(image: sitk.Image, bank: FeatureBank, recipe: Recipe) -> sitk.Image:
     return shrink(image, np.rint(bank.spacing[::-1] / recipe.spacing) * image.GetSpacing())
+
+
+def _cropped(scan: PreparedScan) -> PreparedScan:
+    """Without the background, of which a margin is kept for the widest cube. The coarse voxels stay where they were."""
+    region = voxels_of(scan.region)
+    footprint, box = region.max(axis=0), []
+    for used in (footprint.max(axis=0), footprint.max(axis=1), region.max(axis=(1, 2))):
+        first, last = np.flatnonzero(used)[[0, -1]].tolist()
+        box.append(slice(max(first - _MARGIN, 0) // _MARGIN * _MARGIN, min(last + 2 * _MARGIN, len(used))))
+    return replace(scan, inputs=[image[tuple(box)] for image in scan.inputs], region=scan.region[tuple(box)])
+
+
+def _uncropped(image: sitk.Image, whole: Grid, outside: int) -> sitk.Image:
+    before = np.rint(whole.indices(np.array(image.GetOrigin()))).astype(int)
+    padding = np.transpose([before, whole.size - before - image.GetSize()])[::-1]
+    return whole.image(np.pad(voxels_of(image), padding, constant_values=outside))
 
 
 @dataclass(frozen=True)
@@ -76,12 +93,14 @@ class Cascade:
 
     def predict(self, scan: PreparedScan, uncertainty: bool, progress: Progress) -> Synthesis:
         images: list[sitk.Image] = []
+        whole, scan = scan.grid, _cropped(scan)
         for scale, forest in enumerate(self.forests):
             to_go = len(self.forests) - 1 - scale
             part = progress.part(0.87 / 8**to_go, f"Predicting, scale {scale + 1}")
             stack, region = self.stack(scale, scan, images[0] if images else None)
             images = self.run_scale(scale, forest, stack, region, part, uncertainty and not to_go)
-        return Synthesis(*images)
+        outside = self.recipe.background, 0
+        return Synthesis(*(_uncropped(image, whole, value) for image, value in zip(images, outside, strict=False)))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return stages_as_arrays(self.banks, self.forests)
