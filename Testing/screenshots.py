@@ -10,10 +10,13 @@ from pathlib import Path
 import numpy as np
 import slicer
 import vtk
+from brains import simulate, small_brain, spgr, spin_echo
 from PIL import Image
 from slicer_host import Application
 from slicer_host.driving import run
 from vtk.util import numpy_support
+
+from MRtoCTSynthesisLib import compare_contrasts
 
 ROOT = Path(__file__).parents[1]
 FOLDER = ROOT / "Resources" / "Screenshots"
@@ -57,6 +60,9 @@ def grab_panel(widget, section, name):
         window.setFixedSize(450, window.layout().totalHeightForWidth(450))
     window.grab().save(str(FOLDER / f"{name}.png"))
 
+
+pair = (simulate(small_brain(0), signals, seed) for seed, signals in enumerate((spgr(30), spin_echo())))
+compare_contrasts(*pair).save_histogram(FOLDER / "joint-histogram.png", ("Simulated T1", "Simulated T2"))
 
 kept = []  # Views must outlive the scene's events.
 with tempfile.TemporaryDirectory() as home:

@@ -11,6 +11,7 @@ _WIDTHS = np.repeat([0.15, 0.1, 0.06], 12)  # Of the histogram's window, in log 
 _NARROW_WIDTHS = np.repeat(0.02, 8)  # Wider or more steps would begin to merge grey and white matter.
 _BIN = 0.01
 _RIDGE = 1e-4
+_WEAK = 0.055  # The standard deviation of the log field.
 _CELLS = 16
 
 
@@ -41,6 +42,9 @@ def fit_bias(indices: np.ndarray, values: np.ndarray, shape: tuple[int, ...], na
     start = _from_neighbours(indices, terms, logs, shape) if narrow else np.zeros(len(_POWERS))
     coefficients = _sharpen(terms, logs, start, _NARROW_WIDTHS if narrow else _WIDTHS)
     field = np.einsum("in,i->n", terms, coefficients)
+    if narrow:  # A weak field is more likely the anatomy's own, in a scan that has been corrected already.
+        belief = field.var() ** 2 / (field.var() ** 2 + _WEAK**4)
+        coefficients, field = belief * coefficients, belief * field
     return BiasField(shape, coefficients, (float(field.min()), float(field.max())))
 
 

@@ -20,7 +20,7 @@ from ..preprocessing.recipe import BRIGHT_TISSUE, MAX_VALUE, Recipe
 from ..progress import Progress
 from .input_checks import INPUTS_APART_MM, objections_to_images
 
-_SETTINGS = ReplicaSettings(scales=1, trees=16, samples=200_000, stratified=0.0)
+_SETTINGS = ReplicaSettings(scales=1, trees=16, min_leaf=10, samples=200_000, stratified=0.0)
 _RECIPE = Recipe(("thick", "thick detail", "fine detail"), "detail", (1.0, 1.0, 1.0))
 _CORRECTIONS = 3
 

@@ -105,9 +105,9 @@ def test_replica_learns_from_a_coarser_result_that_never_saw_the_target(count, m
     train(cases, method="replica", aligned=True, scales=2, min_leaf=1, trees=4, samples=120_000)
     features, targets = drawn[1]
     white = np.abs(features[:, :27].astype(float) - np.median(features[:, 13])).max(axis=1) < 150
-    white &= np.abs(features[:, 27:54]).max(axis=1) < 200
+    white &= np.abs(features[:, 27]) < 200
     assert white.sum() > 200
-    assert abs(np.corrcoef(features[white, 27 + 13], targets[white, 0])[0, 1]) < 0.25
+    assert abs(np.corrcoef(features[white, 27], targets[white, 0])[0, 1]) < 0.25
 
 
 @pytest.mark.parametrize(("method", "least"), [("replica", 0.747), ("mimecs", 0.707), ("genesis", 0.707)])

@@ -1,1 +1,1 @@
-"""The structured random forest with auto-context (Huynh et al. 2016)."""
+"""The structured random forest with auto-context (Huynh et al. 2016), and learned filters beside it."""

@@ -12,4 +12,6 @@ TISSUE_FILES = (*MAP_FILES, "labels")
 
 @dataclass(frozen=True)
 class PsiCloneSettings(ReplicaSettings):
+    min_leaf: int = setting(10, "Fewest samples in a leaf", (1, 1000))
+    samples: int = setting(300_000, "Training voxels, over all cases", (100, 5_000_000))
     sequence: str = setting("spgr", "The kind of the input scans; spgr serves for any other T1", SEQUENCES)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import SimpleITK as sitk
 
-from ...forest.builder import BankBuilder
+from ...forest.builder import CENTRE, BankBuilder
 from ...forest.features import BOX, FeatureBank
 from ...forest.predictor import Merging, predict_volume
 from ...forest.stack import Stack
@@ -32,9 +32,11 @@ def scale_spacing(recipe: Recipe, factor: int) -> np.ndarray:
 def make_bank(recipe: Recipe, factor: int, with_coarser: bool) -> FeatureBank:
     inputs, spacing, pixel = len(recipe.inputs), scale_spacing(recipe, factor)[::-1], min(recipe.spacing)
     builder = BankBuilder(spacing, inputs + FURTHER_SOURCES)
-    for source in range(inputs + with_coarser):
+    for source in range(inputs):
         for offset in np.ndindex(3, 3, 3):
             builder.pair(1 + source, np.subtract(offset, 1) * spacing)
+    if with_coarser:
+        builder.pair(1 + inputs, CENTRE)
     for radius, width in zip(_RADII, _WIDTHS, strict=True):
         means = builder.smooth(1, BOX, 2 * (width * pixel / spacing // 2).astype(int) + 1, 1)
         for angle in 2 * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS:
