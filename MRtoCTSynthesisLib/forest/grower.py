@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..jit import inline, kernel
+from ..jit import aligned_zeros, inline, kernel
 from .binning import BINS
 from .lanes import TARGET_LANES, add_targets, clear_targets, squared_excess
 
@@ -58,8 +58,7 @@ def grow_tree(
 
 def _aligned_rows(count: int) -> np.ndarray:
     """Zeroed rows that each fill exactly one cache line."""
-    room = np.zeros((count + 1) * TARGET_LANES, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][: count * TARGET_LANES].reshape(count, TARGET_LANES)
+    return aligned_zeros(count * TARGET_LANES).reshape(count, TARGET_LANES)
 
 
 @kernel

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .product import COLUMNS, ROWS, aligned_zeros
+from ..jit import aligned_zeros
+from .product import COLUMNS, ROWS
 
 SLICES = 5  # Of each input, around the one that is predicted.
 MULTIPLE = 8  # Of a plane's height and width.

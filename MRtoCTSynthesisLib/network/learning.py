@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from ..jit import aligned_zeros
 from ..parallel import parallel_ranges
 from ..progress import Progress
 from .layers import Workspace, initial_weights
 from .optimizer import Optimizer
 from .passes import backward, forward
 from .planes import loss_slopes, read_input, slice_offsets
-from .product import aligned_zeros
 
 _BATCH, _SIDE = 8, 64
 _GAIN, _ZOOM = 0.15, 0.3

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import aligned_zeros, kernel
 from .layers import layers_for
-from .product import NO_FLOOR, aligned_zeros, multiply
+from .product import NO_FLOOR, multiply
 
 _MUON_RATE, _ADAM_RATE, _DECAY = 0.01, 0.002, 0.01
 _AVERAGED_STEPS = 100

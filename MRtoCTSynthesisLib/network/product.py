@@ -72,9 +72,3 @@ def multiply(
     for first in range(0, len(a_rows), ROWS):
         for column in range(0, width, COLUMNS):
             _block(a, a_rows, a_steps, b, b_rows, add, add_rows, out, out_rows, first, column, floor)
-
-
-def aligned_zeros(length: int) -> np.ndarray:
-    """float32, starting on a cache line."""
-    room = np.zeros(length + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][:length]

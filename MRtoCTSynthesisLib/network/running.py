@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ..jit import aligned_zeros
 from ..parallel import parallel_map
 from ..progress import Progress
 from .layers import MULTIPLE, Workspace, layers_for
 from .passes import forward
 from .planes import read_input, slice_offsets, write_output
-from .product import aligned_zeros
 
 _SLAB = 12  # Slices that share one box around the region.
 _MARGIN = 2
