@@ -7,6 +7,8 @@ set(MODULE_PYTHON_SCRIPTS
   MRtoCTSynthesisSlicer/__init__.py
   MRtoCTSynthesisSlicer/actions/__init__.py
   MRtoCTSynthesisSlicer/actions/dose.py
+  MRtoCTSynthesisSlicer/actions/dose_results.py
+  MRtoCTSynthesisSlicer/actions/dose_views.py
   MRtoCTSynthesisSlicer/actions/export.py
   MRtoCTSynthesisSlicer/actions/profile.py
   MRtoCTSynthesisSlicer/actions/review.py
@@ -16,7 +18,6 @@ set(MODULE_PYTHON_SCRIPTS
   MRtoCTSynthesisSlicer/actions/tissues.py
   MRtoCTSynthesisSlicer/actions/training.py
   MRtoCTSynthesisSlicer/actions/transfer.py
-  MRtoCTSynthesisSlicer/layouts.py
   MRtoCTSynthesisSlicer/packages.py
   MRtoCTSynthesisSlicer/panel/__init__.py
   MRtoCTSynthesisSlicer/panel/activity.py
@@ -28,6 +29,7 @@ set(MODULE_PYTHON_SCRIPTS
   MRtoCTSynthesisSlicer/panel/samples.py
   MRtoCTSynthesisSlicer/panel/section.py
   MRtoCTSynthesisSlicer/panel/settings_form.py
+  MRtoCTSynthesisSlicer/panel/structure_list.py
   MRtoCTSynthesisSlicer/panel/synthesize.py
   MRtoCTSynthesisSlicer/panel/train.py
   MRtoCTSynthesisSlicer/process.py
@@ -35,11 +37,24 @@ set(MODULE_PYTHON_SCRIPTS
   MRtoCTSynthesisSlicer/scene/dicom.py
   MRtoCTSynthesisSlicer/scene/display.py
   MRtoCTSynthesisSlicer/scene/images.py
+  MRtoCTSynthesisSlicer/scene/isodoses.py
   MRtoCTSynthesisSlicer/scene/plots.py
   MRtoCTSynthesisSlicer/scene/results.py
+  MRtoCTSynthesisSlicer/scene/roles.py
   MRtoCTSynthesisSlicer/scene/segments.py
-  MRtoCTSynthesisSlicer/selftest.py
+  MRtoCTSynthesisSlicer/selftest/__init__.py
+  MRtoCTSynthesisSlicer/selftest/looking.py
+  MRtoCTSynthesisSlicer/selftest/run.py
+  MRtoCTSynthesisSlicer/selftest/through_logic.py
+  MRtoCTSynthesisSlicer/selftest/through_panel.py
+  MRtoCTSynthesisSlicer/startup.py
   MRtoCTSynthesisSlicer/task.py
+  MRtoCTSynthesisSlicer/views/__init__.py
+  MRtoCTSynthesisSlicer/views/layouts.py
+  MRtoCTSynthesisSlicer/views/legends.py
+  MRtoCTSynthesisSlicer/views/overlays.py
+  MRtoCTSynthesisSlicer/views/showing.py
+  MRtoCTSynthesisSlicer/warm_worker.py
   MRtoCTSynthesisSlicer/worker.py
   )
 
@@ -48,6 +63,7 @@ set(MODULE_PYTHON_RESOURCES
   Resources/UI/Activity.ui
   Resources/UI/Dose.ui
   Resources/UI/Export.ui
+  Resources/UI/Panel.ui
   Resources/UI/Review.ui
   Resources/UI/Samples.ui
   Resources/UI/Synthesize.ui

@@ -14,13 +14,13 @@ from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModuleWidget,
 )
 
-from MRtoCTSynthesisSlicer.layouts import register_layouts
+from MRtoCTSynthesisSlicer.startup import attach_to_application
 from MRtoCTSynthesisSlicer.task import Task
 
 if TYPE_CHECKING:
     from MRtoCTSynthesisLib import NewPatient, Progress
     from MRtoCTSynthesisLib.workflows.card import Card
-    from MRtoCTSynthesisSlicer.actions.dose import DoseResult
+    from MRtoCTSynthesisSlicer.actions.dose_results import DoseResult
     from MRtoCTSynthesisSlicer.actions.review import Review
     from MRtoCTSynthesisSlicer.actions.samples import Sample
     from MRtoCTSynthesisSlicer.panel.panel import Panel
@@ -46,7 +46,7 @@ class MRtoCTSynthesis(ScriptedLoadableModule):
         parent.acknowledgementText = _(
             "The structured forest follows Huynh et al., IEEE Transactions on Medical Imaging 35(1), 174-183, 2016."
         )
-        slicer.app.connect("startupCompleted()", register_layouts)
+        attach_to_application()
 
 
 class MRtoCTSynthesisWidget(ScriptedLoadableModuleWidget):
@@ -58,6 +58,11 @@ class MRtoCTSynthesisWidget(ScriptedLoadableModuleWidget):
         ScriptedLoadableModuleWidget.setup(self)
         self.logic = MRtoCTSynthesisLogic()
         self.panel = Panel(self.layout, self.logic.getParameterNode)
+
+    def enter(self) -> None:
+        from MRtoCTSynthesisSlicer.warm_worker import start_worker_early
+
+        start_worker_early()
 
     def cleanup(self) -> None:
         if self.panel is not None:
@@ -150,7 +155,10 @@ class MRtoCTSynthesisLogic(ScriptedLoadableModuleLogic):
         return Task(lambda task: load_rt(task, path)).run()
 
     def compareDoses(self, dose: "Node", against: "Node | None", segmentation: "Node", **options: Any) -> "DoseResult":
-        """DVHs of the dose on the CT and, if given, of the one on the sCT. Options are those of `mr2ct dvh`."""
+        """DVHs of the dose on the CT and, if given, of the one on the sCT.
+
+        Options are those of `mr2ct dvh`, and for the views `target` (a segment's name), `ct` and `sct`.
+        """
         from MRtoCTSynthesisSlicer.actions.dose import compare_doses
 
         return Task(lambda task: compare_doses(task, dose, against, segmentation, **options)).run()
@@ -160,6 +168,12 @@ class MRtoCTSynthesisLogic(ScriptedLoadableModuleLogic):
         from MRtoCTSynthesisSlicer.actions.dose import recalculate
 
         return Task(lambda task: recalculate(task, sct, ct, segmentation, **options)).run()
+
+    def plotStructures(self, result: "DoseResult", names: Sequence[str]) -> None:
+        """Choose the structures whose DVHs both charts of `result` show."""
+        from MRtoCTSynthesisSlicer.actions.dose_results import plot_structures
+
+        plot_structures([result.chart, result.differentialChart], names)
 
     def writeReport(
         self, path: str | Path, sct: "Node", ct: "Node", segmentation: "Node | None", **options: Any
@@ -193,6 +207,6 @@ class MRtoCTSynthesisTest(ScriptedLoadableModuleTest):
         slicer.mrmlScene.Clear()
 
     def test_whole_workflow(self) -> None:
-        from MRtoCTSynthesisSlicer.selftest import run_workflow
+        from MRtoCTSynthesisSlicer.selftest.run import run_self_test
 
-        run_workflow(self, MRtoCTSynthesisLogic(), self.delayDisplay)
+        run_self_test(self, MRtoCTSynthesisLogic(), self.delayDisplay)

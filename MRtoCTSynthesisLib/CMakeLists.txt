@@ -9,10 +9,13 @@ set(LIBRARY_PYTHON_SCRIPTS
   cli/contrast_parser.py
   cli/dose_commands.py
   cli/dose_parser.py
+  cli/jobs.py
+  cli/lifetime.py
   cli/main.py
   cli/options.py
   cli/parser.py
   cli/reporters.py
+  cli/serving.py
   contours.py
   dose/__init__.py
   dose/attenuation.py

@@ -1,3 +1,5 @@
+"""`python -m MRtoCTSynthesisLib` is the `mr2ct` command. With `--serve` alone, it is Slicer's worker."""
+
 import os
 import sys
 
@@ -5,6 +7,11 @@ import sys
 if private_packages := os.environ.get("MR2CT_PRIVATE_PACKAGES"):
     sys.path.insert(0, private_packages)
 
-from .cli.main import run
+if sys.argv[1:] == ["--serve"]:
+    from .cli.serving import serve
 
-run()
+    serve()
+else:
+    from .cli.main import run
+
+    run()

@@ -7,13 +7,15 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import IO
 
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
 
 from . import LIBRARY_PARENT
-from .task import Steps, Task
+from .task import Steps
 
 if sys.platform == "win32":
     _DETACHED = {"creationflags": subprocess.CREATE_NO_WINDOW}
@@ -21,18 +23,23 @@ else:
     _DETACHED = {"start_new_session": True}
 
 
-def run_python(
-    task: Task, arguments: Sequence[object], on_line: Callable[[str], None], environment: Mapping[str, str]
-) -> Steps[int]:
-    """Returns the exit code. The process's standard input stays open for as long as Slicer wants it to live."""
-    launcher = shutil.which("PythonSlicer")
-    if launcher is None:
-        raise UserError(_("PythonSlicer was not found. Start Slicer through its launcher, or install it again."))
-    # Output goes to a file, because a full pipe would stall the process whenever Slicer is busy.
-    log = task.file("output.log")
-    with log.open("wb") as output, log.open("rb") as reader:
-        process = subprocess.Popen(  # type: ignore[call-overload]
+class PythonProcess:
+    """A run of PythonSlicer. Its standard input stays open for as long as Slicer wants it to live.
+
+    Args:
+        arguments: What follows `PythonSlicer` on the command line.
+        output: An open file for what it prints. A pipe would fill up, and stall it, whenever Slicer is busy.
+        environment: Variables on top of Slicer's own.
+    """
+
+    def __init__(self, arguments: Sequence[object], output: IO[bytes], environment: Mapping[str, str]) -> None:
+        launcher = shutil.which("PythonSlicer")
+        if launcher is None:
+            raise UserError(_("PythonSlicer was not found. Start Slicer through its launcher, or install it again."))
+        self._stopped = False
+        self._process = subprocess.Popen(  # type: ignore[call-overload]
             [launcher, *map(str, arguments)],
+            bufsize=0,
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=subprocess.STDOUT,
@@ -40,28 +47,52 @@ def run_python(
             env={**os.environ, "PYTHONIOENCODING": "utf-8", **environment},
             **_DETACHED,
         )
-        try:
-            unfinished = b""
-            while True:
-                code = process.poll()
-                *lines, unfinished = (unfinished + reader.read() + (b"" if code is None else b"\n")).split(b"\n")
-                for line in filter(None, map(bytes.strip, lines)):
-                    on_line(line.decode(errors="replace"))
-                if code is not None:
-                    return code
-                yield
-        finally:
-            _end_with_children(process)
+
+    @property
+    def exit_code(self) -> int | None:
+        """None while the process runs."""
+        return self._process.poll()
+
+    def send(self, line: bytes) -> None:
+        """Write to its standard input. If the process has died, `exit_code` tells."""
+        with contextlib.suppress(OSError):
+            self._process.stdin.write(line)
+
+    def stop(self) -> None:
+        """End it at once, with its children: PythonSlicer is a launcher, and the interpreter is its child."""
+        if self._stopped:  # By now the number of the process may be another program's.
+            return
+        self._stopped = True
+        if sys.platform == "win32":
+            if self.exit_code is None:
+                command = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
+                subprocess.run(command, capture_output=True, **_DETACHED)
+        else:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.stdin.close()
+        self._process.wait()
 
 
-def _end_with_children(process: "subprocess.Popen[bytes]") -> None:
-    """PythonSlicer is a launcher, and the interpreter is its child."""
-    if sys.platform == "win32":
-        if process.poll() is None:
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, **_DETACHED)
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    assert process.stdin is not None
-    process.stdin.close()
-    process.wait()
+def follow(log: Path, on_line: Callable[[str], None], has_ended: Callable[[], bool]) -> Steps[None]:
+    """Pass on each line that another process adds to a file.
+
+    Args:
+        log: The file, which must exist.
+        on_line: Gets every line that is not empty.
+        has_ended: Says when nothing more will be written.
+    """
+    unfinished = b""
+    with log.open("rb") as reader:
+        while True:
+            ended = has_ended()  # Asked before reading, so that the last lines cannot be missed.
+            received = unfinished + reader.read()
+            if ended:
+                received += b"\n"
+            *lines, unfinished = received.split(b"\n")
+            for line in lines:
+                if line.strip():
+                    on_line(line.strip().decode(errors="replace"))
+            if ended:
+                return
+            yield

@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 # An action yields whenever it is waiting, and changes the scene only after its last wait.
 Steps: TypeAlias = Generator[None, None, Result]
 
+POLL_SECONDS = 0.005  # Between two steps of an action. A short action waits about ten times, so this adds up.
 _SCRATCH_PREFIX = "MRtoCTSynthesis-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 
@@ -64,7 +65,8 @@ class Task:
             if self._cancelled:
                 raise Cancelled
             self.progress.advance(0)
-            next(self._steps)
+            with slicer.util.RenderBlocker():  # Otherwise the views are drawn again for each node that changes.
+                next(self._steps)
         except StopIteration as end:
             self.result = end.value
             self._finish()
@@ -78,7 +80,7 @@ class Task:
             self.step()
             while not self.finished or self._cancelled:
                 slicer.app.processEvents()
-                time.sleep(0.02)
+                time.sleep(POLL_SECONDS)
                 self.step()
         finally:
             self._finish()

@@ -8,11 +8,11 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.cli.jobs import Job
 
-from . import LIBRARY
 from .packages import ensure_packages
-from .process import run_python
 from .task import Steps, Task
+from .warm_worker import borrowed_worker
 
 
 class WorkerRefusal(UserError):
@@ -55,17 +55,29 @@ class Reply:
 
 
 def run_worker(task: Task, arguments: Sequence[object], options: Mapping[str, object] | None = None) -> Steps[Reply]:
-    """`options` are named as in Python; None leaves one out, and a flag is True or False."""
-    packages = yield from ensure_packages(task)
+    """Run a command in the worker, and return its reply.
+
+    Args:
+        task: The run that this is a part of.
+        arguments: The command's name and its positional arguments.
+        options: Named as in Python. None leaves one out, and a flag is True or False.
+
+    Raises:
+        WorkerRefusal: The command refused its input.
+        UserError: The worker died.
+    """
+    yield from ensure_packages(task)
     task.progress.advance(0, _("Starting"))
-    command = ["-m", LIBRARY, "--worker", task.scratch, *arguments, *_as_arguments(options or {})]
+    job = Job([*map(str, arguments), *_as_arguments(options or {})], task.scratch)
     reply = Reply(task)
-    code = yield from run_python(task, command, reply.read, {"MR2CT_PRIVATE_PACKAGES": str(packages)})
+    with borrowed_worker() as worker:
+        yield from worker.run(job, reply.read)
+        if not job.finished_marker.exists():
+            message = _("The worker ended unexpectedly (exit code {code}): it was killed, ran out of memory or failed.")
+            last_words = reply.last_words or worker.last_words()
+            raise UserError(f"{message.format(code=worker.exit_code)} {last_words}".strip())
     if reply.error:
         raise WorkerRefusal(reply.error)
-    if code or reply.rows is None:
-        message = _("The worker ended unexpectedly (exit code {code}): it was killed, ran out of memory or failed.")
-        raise UserError(f"{message.format(code=code)} {reply.last_words}".strip())
     return reply
 
 

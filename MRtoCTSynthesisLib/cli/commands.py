@@ -160,7 +160,7 @@ def _evaluate(options: Namespace, progress: Progress) -> Outcome:
     if options.residual:
         write_volume(comparison.residual(), options.residual, compress=not options.worker)
     if options.misclassification:
-        write_volume(comparison.misclassification(), options.misclassification)
+        write_volume(comparison.misclassification(), options.misclassification, compress=not options.worker)
     if options.aligned_ct:
         write_volume(comparison.ct, options.aligned_ct, compress=not options.worker)
     if options.picture:

@@ -65,6 +65,9 @@ def dose(options: Namespace, progress: Progress) -> Outcome:
     result = _recalculated(options, options.sct, options.ct, structures_of(options.structures or ()), progress)
     for file, one in zip(files, result.doses, strict=False):
         write_volume(one.image, file)
+    if options.worker and options.output:
+        for name, image in result.moved_images.items():
+            write_volume(image, options.output / f"moved-{name}.nrrd", compress=False)
     return _outcome(result, options)
 
 

@@ -31,6 +31,8 @@ class DoseComparison:
     metrics: tuple[str, ...]
     gamma: Gamma | None
     notes: list[tuple[str, str]] = field(default_factory=list)
+    # Under "ct" or "sct", the image that had to be moved for the calculation, as it then lay under its dose.
+    moved_images: dict[str, sitk.Image] = field(default_factory=dict)
 
     def change(self, dvhs: Sequence[Dvh], metric: str) -> tuple[float | None, float | None]:
         """sCT less CT, in the metric's unit and in percent of the CT's value."""

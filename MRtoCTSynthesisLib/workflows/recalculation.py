@@ -1,7 +1,7 @@
 """The same beams on a CT and on its synthetic CT."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..dose.fitting import fit_beams
 from ..dose.gamma import Criteria
 from ..dose.transport import UNKNOWN
 from ..errors import UserError
-from ..geometry import Grid, field_of_view, linear_transform, resample, shrink, voxels_of
+from ..geometry import AIR_HU, Grid, field_of_view, linear_transform, resample, shrink, voxels_of
 from ..io.dicom.rtplan import read_rtplan
 from ..io.dicom.volume import source_header
 from ..io.doses import Dose
@@ -27,6 +27,22 @@ from .comparison import align_for_comparison, read_pair
 from .dose_comparison import DoseComparison, Structures, dvh, structures_of
 
 GENERIC = "a generic machine, for comparing the two images; it is not your planning system's dose"
+
+
+@dataclass(frozen=True)
+class _AlignedPair:
+    """The CT and the sCT without the couch, on the grid of the one on which the structures were drawn."""
+
+    images: dict[str, sitk.Image]  # Under "ct" and "sct", in that order.
+    known: np.ndarray  # Where both have data.
+    moved: str | None  # The key of the image that was moved.
+    description: str
+
+    def moved_images(self) -> dict[str, sitk.Image]:
+        if self.moved is None:
+            return {}
+        image = self.images[self.moved]
+        return {self.moved: Grid.of(image).image(np.where(self.known, voxels_of(image), AIR_HU))}
 
 
 def recalculate(
@@ -59,8 +75,8 @@ def recalculate(
     table = DensityTable() if densities is None else read_density_table(densities)
     frames = {one.frame_of_reference for one in (*regions, *filter(None, [given]))} - {""}
     progress.advance(0, "Aligning")
-    images, known, moved = _on_one_grid(sct, ct, frames, drawn_on, alignment)
-    patient = Patient.of([_density(image, known, table, regions, overrides) for image in images])
+    pair = _on_one_grid(sct, ct, frames, drawn_on, alignment)
+    patient = Patient.of([_density(image, pair.known, table, regions, overrides) for image in pair.images.values()])
     beams = aim if isinstance(aim, Plan) else Plan(fit_beams(patient, aim, energy))
     doses = [Dose(image) for image in calculate(patient, beams.beams, progress.part(0.9, "Calculating the dose"))]
     scaling = "the plan's monitor units, at 1 cGy each in a 10 cm field"
@@ -76,11 +92,11 @@ def recalculate(
         ("Skipped, without MU", ", ".join(beams.skipped)),
         ("Scale", scaling),
         ("Densities", "; ".join([str(table), *(f"{name} set to {value:g}" for name, value in overrides.items())])),
-        ("Alignment for the dose", moved),
+        ("Alignment for the dose", pair.description),
     ]
     result = dvh(doses[0], regions, doses[1], metrics, criteria=criteria)
     progress.finish()
-    return replace(result, notes=[note for note in notes if note[1]])
+    return replace(result, notes=[note for note in notes if note[1]], moved_images=pair.moved_images())
 
 
 def find_structure(structures: Sequence[Structure], name: str) -> Structure:
@@ -95,8 +111,7 @@ def find_structure(structures: Sequence[Structure], name: str) -> Structure:
 
 def _on_one_grid(
     sct: ImageSource, ct: ImageSource, frames: set[str], drawn_on: str | None, alignment: str
-) -> tuple[list[sitk.Image], np.ndarray, str]:
-    """The CT and the sCT without the couch, where the structures lie; where both have data; and what was moved."""
+) -> _AlignedPair:
     if alignment not in ("auto", "none", "rigid") or drawn_on not in (None, "ct", "sct"):
         raise UserError("For a dose the alignment is auto, none or rigid, and the structures are drawn on ct or sct.")
     synthetic, real = read_pair(sct, ct)
@@ -116,13 +131,15 @@ def _on_one_grid(
                 "and the plan belong to. Say which they were drawn on: ct or sct."
             )
         drawn_on = matching[0]
-    real, synthetic = without_couch(real), without_couch(synthetic)
-    still, other = (real, synthetic) if drawn_on == "ct" else (synthetic, real)
+    images = {"ct": without_couch(real), "sct": without_couch(synthetic)}
+    grid = Grid.of(images[drawn_on or "sct"])
+    other = "sct" if drawn_on == "ct" else "ct"
     transform = None if matrix is None else linear_transform(np.linalg.inv(matrix) if drawn_on == "ct" else matrix)
-    grid = Grid.of(still)
-    images = [still, resample(other, grid, None, transform)]
-    how = "neither image was moved" if matrix is None or fit is None else fit.describe()
-    return images if drawn_on == "ct" else images[::-1], field_of_view(other, grid, transform), how
+    known = field_of_view(images[other], grid, transform)
+    images[other] = resample(images[other], grid, None, transform)
+    if matrix is None or fit is None:
+        return _AlignedPair(images, known, None, "neither image was moved")
+    return _AlignedPair(images, known, other, fit.describe())
 
 
 def _density(

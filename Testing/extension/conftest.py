@@ -1,8 +1,27 @@
+import subprocess
+import sys
+import textwrap
 import time
 from pathlib import Path
 
 import pytest
 from support import ROOT
+
+START = """
+import os, pathlib, sys
+sys.path.insert(0, sys.argv[1])
+import slicer
+from slicer_host import Application
+application = Application(pathlib.Path(sys.argv[2]))
+application.slicerUserSettingsFilePath = sys.argv[3]
+application.open_module(sys.argv[4], "MRtoCTSynthesis")
+"""
+END = """
+application.processEvents()
+assert not application.errorLogModel().entries, application.errorLogModel().entries
+sys.stdout.flush()
+os._exit(0)  # VTK crashes when Python tears it down.
+"""
 
 
 def pytest_collection_modifyitems(items):
@@ -15,7 +34,9 @@ def pytest_collection_modifyitems(items):
 def application(tmp_path_factory):
     from slicer_host import Application
 
-    return Application(tmp_path_factory.mktemp("slicer"))
+    application = Application(tmp_path_factory.mktemp("slicer"))
+    yield application
+    application.quit()
 
 
 @pytest.fixture(scope="session")
@@ -28,20 +49,16 @@ def module(application):
 
 @pytest.fixture
 def scene(application):
-    """An empty scene. Afterwards no scratch file may be left, and neither a slot nor VTK may have complained."""
+    """An empty scene. Afterwards no scratch file may be left, and the log must hold no error or warning."""
     import slicer
-    import vtk
-    from slicer_host import pythonqt
 
     application.testing, application.main_window = False, True
     slicer.mrmlScene.Clear()
-    complaints = vtk.vtkStringOutputWindow()
-    vtk.vtkOutputWindow.SetInstance(complaints)
+    log = application.errorLogModel().entries
+    log.clear()
     yield slicer.mrmlScene
-    errors, pythonqt.slot_errors[:] = list(pythonqt.slot_errors), []
-    if errors:
-        raise errors[0]
-    assert "ERROR" not in complaints.GetOutput()
+    application.window.unload_module()
+    assert not log
     deadline = time.monotonic() + 5
     while (left := list(Path(application.temporaryPath).iterdir())) and time.monotonic() < deadline:
         time.sleep(0.05)
@@ -55,15 +72,36 @@ def logic(module, scene):
 
 @pytest.fixture
 def widget(application, module, scene):
-    from PyQt5 import QtCore, sip
+    from PyQt5 import QtCore
 
     QtCore.QSettings().clear()
-    widget = application.show_widget(module.MRtoCTSynthesisWidget)
-    yield widget
-    widget.cleanup()
-    sip.delete(widget.parent.qt_object)
+    return application.select_module("MRtoCTSynthesis")
 
 
 @pytest.fixture
 def panel(widget):
     return widget.panel
+
+
+@pytest.fixture
+def after_start_up(application, module, tmp_path):
+    """Runs code in a newly started host, and returns what it prints. Several starts share their settings."""
+    (home := tmp_path / "home").mkdir()
+
+    def start(code, module_folder=ROOT / "MRtoCTSynthesis"):
+        arguments = [ROOT / "Testing", home, application.slicerUserSettingsFilePath, module_folder]
+        script = START + textwrap.dedent(code) + END
+        return subprocess.check_output([sys.executable, "-c", script, *arguments], cwd=home, text=True)
+
+    return start
+
+
+@pytest.fixture
+def synthesized(panel, model_path):
+    """The panel, with the head phantom loaded and its synthetic CT made."""
+    from slicer_host.driving import run
+
+    run(panel, panel.samples.ui.loadButton)
+    panel.synthesize.ui.model.currentPath = str(model_path)
+    run(panel, panel.synthesize.ui.applyButton)
+    return panel

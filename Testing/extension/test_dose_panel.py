@@ -1,13 +1,8 @@
 import pytest
 import slicer
 from dicom_files import box, write_rtdose, write_rtplan, write_rtstruct
-from slicer_host.driving import click, linear_transform, node_ids, run, shown_in
+from slicer_host.driving import click, laid_over, linear_transform, node_ids, plotted, run, shown_in
 from support import rigid
-
-
-def plotted():
-    chart = slicer.util.getNodesByClass("vtkMRMLPlotViewNode")[0].GetPlotChartNode()
-    return [chart.GetNthPlotSeriesNode(number) for number in range(chart.GetNumberOfPlotSeriesNodes())]
 
 
 def test_from_two_volumes_and_a_segmentation_to_dvhs_a_report_and_pet(panel, logic, model_path, tmp_path):
@@ -27,7 +22,7 @@ def test_from_two_volumes_and_a_segmentation_to_dvhs_a_report_and_pet(panel, log
     )
     assert volumes.sum() / 100 * doses[1] == pytest.approx(50, abs=0.3)
     assert "generic machine" in ui.summary.text
-    assert shown_in("MRtoCT4").GetName().endswith("gamma")
+    assert laid_over("MRtoCT4").GetName().endswith("gamma")
     ui.differential.checked = True
     assert plotted()[0] is not series[0]
     nodes = node_ids()

@@ -3,8 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 from support import ROOT
@@ -12,19 +10,11 @@ from support import ROOT
 MODULE, LIBRARY = ROOT / "MRtoCTSynthesis", ROOT / "MRtoCTSynthesisLib"
 
 LOAD = """
-import pathlib, sys
-sys.path.insert(0, sys.argv[1])
-from slicer_host import Application
-application = Application(pathlib.Path(sys.argv[2]))
-module = application.open_module(sys.argv[3], "MRtoCTSynthesis")
 assert "SimpleITK" not in sys.modules, "start-up must stay light"
-widget = application.show_widget(module.MRtoCTSynthesisWidget)
-application.slicerUserSettingsFilePath = sys.argv[4]
-sample = widget.logic.loadSampleData()
-print(widget.logic.review(sample.ct, widget.logic.loadSampleData().ct).scores["mae"])
+logic = application.select_module("MRtoCTSynthesis").logic
+print(logic.review(logic.loadSampleData().ct, logic.loadSampleData().ct).scores["mae"])
 assert not {"numba", "sklearn"} & set(sys.modules)
-print(sys.modules["MRtoCTSynthesisLib"].__file__, flush=True)
-import os; os._exit(0)
+print(sys.modules["MRtoCTSynthesisLib"].__file__)
 """
 
 
@@ -43,17 +33,15 @@ def test_the_cmake_lists_name_every_shipped_file(folder):
 
 
 @pytest.mark.parametrize("layout", ["checkout", "installed"])
-def test_the_module_and_its_worker_find_their_library_without_numba_in_slicer(application, module, tmp_path, layout):
+def test_the_module_and_its_worker_find_their_library_without_numba_in_slicer(after_start_up, tmp_path, layout):
     module_folder = tmp_path / ("MRtoCTSynthesis" if layout == "checkout" else "qt-scripted-modules")
     library_folder = (tmp_path if layout == "checkout" else module_folder) / LIBRARY.name
     for source, destination in ((MODULE, module_folder), (LIBRARY, library_folder)):
         for name in listed(source):
             (destination / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source / name, destination / name)
-    (home := tmp_path / "home").mkdir()
-    arguments = [ROOT / "Testing", home, module_folder, application.slicerUserSettingsFilePath]
-    output = subprocess.check_output([sys.executable, "-c", LOAD, *arguments], cwd=home, text=True)
-    assert output.splitlines()[-2:] == ["0.0", str(library_folder / "__init__.py")]
+    assert after_start_up(LOAD, module_folder).splitlines()[-2:] == ["0.0", str(library_folder / "__init__.py")]
+    assert not list(library_folder.rglob("*.nb[ic]")), "Numba's machine code would be packaged with the extension"
 
 
 def test_the_catalogue_entry_has_the_required_fields():

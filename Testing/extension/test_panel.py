@@ -6,8 +6,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import slicer
-from PyQt5 import QtWidgets, sip
-from slicer_host.driving import click, load_volume, node_ids, run, shown_in, table_rows, wait_until, workers
+from PyQt5 import QtWidgets
+from slicer_host.driving import (
+    click,
+    gone,
+    load_volume,
+    node_ids,
+    run,
+    shown_in,
+    start_long_training,
+    table_rows,
+    wait_until,
+)
 from slicer_host.widgets import ctkMessageBox
 from support import small_head
 
@@ -30,21 +40,6 @@ def test_another_method_shows_its_own_settings_trains_and_is_cross_validated(pan
     ui.results.currentPath, ui.compared.text, ui.folds.value = str(tmp_path / "results"), "atlas", 2
     assert [line.split(":")[0] for line in run(panel, ui.compareButton).splitlines()] == ["genesis", "atlas", "Report"]
     assert "samples=5000" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
-
-
-def start_long_training(panel, cohort, folder):
-    ui = panel.train.ui
-    ui.cohort.currentPath, ui.model.currentPath, ui.aligned.checked = str(cohort), str(folder / "long.mr2ct"), True
-    panel.train.settings.fields["trees"][0].value = 200
-    click(ui.trainButton)
-    wait_until(lambda: panel.activity.ui.statusLabel.text.startswith("Stage") or not panel.activity.busy)
-    assert len(workers()) == 2, panel.activity.ui.statusLabel.text
-    return workers()
-
-
-def gone(processes):
-    wait_until(lambda: not any(process.is_running() and process.status() != "zombie" for process in processes), 5)
-    return True
 
 
 def test_from_sample_data_to_review_by_clicking(panel):
@@ -153,21 +148,22 @@ def test_packages_are_installed_only_after_asking(application, panel, monkeypatc
     assert not list((tmp_path / "MRtoCTSynthesis").iterdir())
 
 
-def test_the_event_loop_stays_free_while_the_worker_runs(panel, model_path):
+def test_the_event_loop_stays_free_while_the_worker_runs(application, panel, model_path):
+    temporary = Path(application.temporaryPath)
     panel.synthesize.selector(0).setCurrentNode(load_volume(head_phantom(0, (1, 1, 1)).mr, "MR"))
     panel.synthesize.ui.model.currentPath = str(model_path)
     click(panel.synthesize.ui.applyButton)
-    waits = [wait_until(workers), wait_until(lambda: not workers())]
+    longest_turn = wait_until(lambda: any(temporary.glob("*/worker.finished")) or not panel.activity.busy)
     wait_until(lambda: not panel.activity.busy)
     assert panel.activity.ui.statusLabel.text.startswith('"MR sCT" is ready')
-    assert max(waits) < 0.2
+    assert longest_turn < 0.2
 
 
 def test_deleting_the_mr_during_a_run_is_safe(panel, scene, model_path, unseen):
     panel.synthesize.selector(0).setCurrentNode(mr := load_volume(unseen.mr, "MR"))
     panel.synthesize.ui.model.currentPath = str(model_path)
     click(panel.synthesize.ui.applyButton)
-    wait_until(workers)
+    slicer.app.processEvents()
     scene.RemoveNode(mr)
     wait_until(lambda: not panel.activity.busy)
     assert "was deleted" in panel.activity.ui.statusLabel.text
@@ -212,21 +208,21 @@ def test_the_model_is_remembered_and_a_bad_one_is_explained(application, module,
     panel.synthesize.ui.model.currentPath = __file__
     assert "not an mr2ct model" in panel.synthesize.ui.card.text
     scene.Clear()
-    later = application.show_widget(module.MRtoCTSynthesisWidget)
+    later = application.window.show_module(module.MRtoCTSynthesisWidget)
     assert later.panel.synthesize.ui.model.currentPath == str(model_path)
-    later.cleanup()
-    sip.delete(later.parent.qt_object)
 
 
 def test_the_panel_fits_450_pixels_with_everything_open(widget, panel, model_path):
     panel.synthesize.ui.model.currentPath = str(model_path)
     panel.train.ui.source.currentIndex = 1
+    panel.dose.ui.ct.setCurrentNode(load_volume(small_head(0).ct, "A very long name of a series " * 4))
     window = widget.parent.qt_object
     for box in window.findChildren(QtWidgets.QGroupBox):
         box.blockSignals(True)
         box.setCollapsed(False)
     slicer.app.processEvents()
     assert window.minimumSizeHint().width() <= 450
+    assert panel.scroll_area.widget().minimumSizeHint.width() <= 430, "beside its scroll bar"
 
 
 def test_the_host_refuses_what_pythonqt_would(panel):

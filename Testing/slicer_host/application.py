@@ -11,6 +11,8 @@ import vtk
 from PyQt5 import QtCore, QtWidgets
 
 from . import pythonqt, widgets
+from .error_log import LEVELS, ErrorLog
+from .main_window import MainWindow
 from .views import LayoutManager
 
 _LOGICS = {
@@ -22,6 +24,8 @@ _LOGICS = {
     "Tables": "vtkSlicerTablesLogic",
     "Terminologies": "vtkSlicerTerminologiesModuleLogic",
 }
+# The nodes for which one of Slicer's plugins makes an item at the root of the subject hierarchy.
+_IN_HIERARCHY = ("vtkMRMLDisplayableNode", "vtkMRMLTableNode", "vtkMRMLPlotChartNode", "vtkMRMLPlotSeriesNode")
 
 
 class Application:
@@ -39,10 +43,13 @@ class Application:
         self.temporaryPath = str(home / "temporary")
         self.slicerUserSettingsFilePath = str(home / "Slicer.ini")
         self.testing, self.main_window = False, True
-        self.on_startup = []
+        self._slots = {"startupCompleted()": [], "aboutToQuit()": []}
+        self._modules = {}
         slicer.app = self
         self._make_scene(home)
+        self._log = ErrorLog()  # Only now: the logics complain of the data files that slicer-core lacks.
         self._layouts = LayoutManager(self._logic)
+        self.window = MainWindow()
         _install_python_modules()
         _install_launcher(home)
 
@@ -65,6 +72,11 @@ class Application:
             self._logic.SetModuleLogic(name, logic)
             logic.SetMRMLScene(scene)
             setattr(slicer.modules, name.lower(), types.SimpleNamespace(logic=lambda logic=logic: logic))
+        label_colours = slicer.vtkMRMLColorTableNode()  # The application reads this default from a file.
+        label_colours.SetTypeToLabels()
+        label_colours.SetSingletonTag("FileGenericColors.txt")
+        label_colours.SetSaveWithScene(False)
+        scene.AddNode(label_colours)
 
     def applicationLogic(self):
         return self._logic
@@ -76,35 +88,59 @@ class Application:
         return self.testing
 
     def topLevelWidgets(self):
-        return []
+        return [pythonqt.wrap(self.window)] if self.main_window else []
 
-    def processEvents(self):
-        self._qt.processEvents()
+    def errorLogModel(self):
+        return self._log
+
+    def processEvents(self, flags=QtCore.QEventLoop.AllEvents):
+        self._qt.processEvents(QtCore.QEventLoop.ProcessEventsFlags(flags))
+
+    def pauseRender(self):
+        """Nothing is rendered here."""
+
+    resumeRender = pauseRender
 
     def connect(self, signature, function):
-        assert signature == "startupCompleted()"
-        self.on_startup.append(function)
+        self._slots[signature].append(function)
+
+    def moduleManager(self):
+        widget = _ScriptedWidget(self.window)
+        return types.SimpleNamespace(module=lambda name: types.SimpleNamespace(widgetRepresentation=lambda: widget))
 
     def open_module(self, folder, name):
-        """Base/QTGUI/qSlicerScriptedLoadableModule.cxx: only the module's own folder goes on the path."""
+        """Start up, in the order of Base/QTApp/qSlicerApplicationHelper.hxx. Only `folder` goes on the path."""
         from .scripted import ModuleDescription
 
         if str(folder) not in sys.path:
             sys.path.insert(0, str(folder))
-        module = importlib.import_module(name)
+        module = self._modules[name] = importlib.import_module(name)
         getattr(module, name)(ModuleDescription())
-        while self.on_startup:
-            self.on_startup.pop()()
+        self.window.restore_layout()
+        self._emit("startupCompleted()")
         return module
 
-    def show_widget(self, widget_class):
-        """Base/QTGUI/qSlicerScriptedLoadableModuleWidget.cxx"""
-        parent = QtWidgets.QWidget()
-        QtWidgets.QVBoxLayout(parent)
-        widget = widget_class(pythonqt.wrap(parent))
-        widget.setup()
-        parent.show()
-        return widget
+    def select_module(self, name):
+        """Returns the module's widget, which is made on first use."""
+        return self.window.module_widget or self.window.show_module(getattr(self._modules[name], f"{name}Widget"))
+
+    def quit(self):
+        """Base/QTApp/qSlicerMainWindow.cxx, closeEvent"""
+        self.window.save_layout()
+        self._emit("aboutToQuit()")
+        self.window.unload_module()
+        QtCore.QSettings().sync()
+
+    def _emit(self, signature):
+        for function in self._slots[signature]:
+            function()
+
+
+class _ScriptedWidget:
+    """Base/QTGUI/qSlicerScriptedLoadableModuleWidget.h"""
+
+    def __init__(self, window):
+        self.self = lambda: window.module_widget
 
 
 def _keep_hierarchy(scene):
@@ -112,11 +148,18 @@ def _keep_hierarchy(scene):
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
     def remove_item(_scene, _event, node):
-        if scene.IsClosing() or not node.IsA("vtkMRMLStorableNode"):
+        if scene.IsClosing() or not any(map(node.IsA, _IN_HIERARCHY)):
             return
         if item := scene.GetSubjectHierarchyNode().GetItemByDataNode(node):
             scene.GetSubjectHierarchyNode().RemoveItem(item, False, False)
 
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def add_item(_scene, _event, node):
+        if not scene.IsImporting() and not node.GetHideFromEditors() and any(map(node.IsA, _IN_HIERARCHY)):
+            hierarchy = scene.GetSubjectHierarchyNode()
+            hierarchy.CreateItem(hierarchy.GetSceneItemID(), node)
+
+    scene.AddObserver(scene.NodeAddedEvent, add_item)
     scene.AddObserver(scene.NodeAboutToBeRemovedEvent, remove_item)
     for event in (scene.EndCloseEvent, scene.EndImportEvent):
         scene.AddObserver(event, lambda *_: slicer.vtkMRMLSubjectHierarchyNode.ResolveSubjectHierarchy(scene))
@@ -128,9 +171,10 @@ def _install_python_modules():
         vars(sys.modules[name]).update(contents)
 
     sys.modules["qt"] = pythonqt.make_qt_module()
-    module("ctk", ctkMessageBox=widgets.ctkMessageBox)
+    module("ctk", ctkMessageBox=widgets.ctkMessageBox, ctkErrorLogLevel=LEVELS)
     module("slicer.i18n", tr=lambda text: text, translate=lambda _, text: text)  # Base/Python/slicer/i18n.py
     sys.modules["slicer.ScriptedLoadableModule"] = importlib.import_module(".scripted", __package__)
+    slicer.qSlicerScriptedLoadableModuleWidget = _ScriptedWidget
     slicer.qMRMLNodeComboBox = pythonqt.wrapped_class(widgets.qMRMLNodeComboBox)
     for widget in widgets.IN_UI_FILES:  # PyQt looks for a custom widget in the module that its header names.
         module(widget.__name__, **{widget.__name__: widget})

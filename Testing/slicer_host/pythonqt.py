@@ -4,22 +4,21 @@ A property is an attribute and not a call, no new attribute can be set, and a si
 """
 
 import inspect
-import sys
 import types
 
-from PyQt5 import QtCore, QtWidgets, sip, uic
+import slicer
+from PyQt5 import QtCore, QtGui, QtWidgets, sip, uic
 
 # Only these may be used. Add a name after checking that PythonQt wraps it.
-CLASSES = (
-    "QCheckBox", "QComboBox", "QDoubleSpinBox", "QFile", "QLabel", "QMessageBox", "QSettings", "QSpinBox",
-    "QTimer", "Qt",
-)  # fmt: skip
-METHODS = (
-    "addItems", "addRow", "addStretch", "addWidget", "appendPlainText", "children", "clear", "exists", "layout", "open",
-    "setRange", "setSingleShot", "setValue", "start", "stop", "value",
-)  # fmt: skip
-
-slot_errors = []  # PythonQt only prints these; the tests fail on them.
+CLASSES = """
+    QCheckBox QComboBox QDoubleSpinBox QEventLoop QFile QIcon QLabel QMessageBox QSettings QSizePolicy QSpinBox
+    QTimer Qt
+""".split()  # noqa: SIM905
+METHODS = """
+    addAction addItems addRow addStretch addWidget appendPlainText children clear click ensureWidgetVisible exists
+    item layout open setData setRange setSingleShot setSizePolicy setValue start stop value visibleRegion widget
+""".split()  # noqa: SIM905
+STATIC_METHODS = ("singleShot",)
 
 
 def wrap(value):
@@ -60,6 +59,9 @@ class Wrapped:
     def className(self):
         return self.qt_object.metaObject().className()
 
+    def findChild(self, class_name, name):
+        return wrap(self.qt_object.findChild(getattr(QtWidgets, class_name), name))
+
     def connect(self, signature, function):
         pyqt_signature = signature.replace("vtkMRMLNode*", "PyQt_PyObject")
         if self.qt_object.metaObject().indexOfSignal(pyqt_signature) < 0:
@@ -72,7 +74,7 @@ class Wrapped:
             try:
                 function(*arguments[: min(takes, sends)])
             except Exception:
-                slot_errors.append(sys.exc_info()[1])
+                slicer.app.errorLogModel().add_exception()
 
         getattr(self.qt_object, signature.split("(")[0]).connect(slot)
         return True
@@ -81,10 +83,11 @@ class Wrapped:
 def wrapped_class(qt_class):
     class Constructor(type):
         def __call__(cls, *arguments):
-            return Wrapped(qt_class(*map(unwrap, arguments)))
+            return wrap(qt_class(*map(unwrap, arguments)))
 
         def __getattr__(cls, name):
-            if not isinstance(value := getattr(qt_class, name), int | sip.simplewrapper):
+            value = getattr(qt_class, name)
+            if not isinstance(value, int | sip.simplewrapper) and name not in STATIC_METHODS:
                 raise AttributeError(name)
             return value
 
@@ -100,7 +103,8 @@ def make_qt_module():
     """Base/Python/qt/__init__.py.in"""
     module = types.ModuleType("qt")
     for name in CLASSES:
-        setattr(module, name, wrapped_class(getattr(QtCore, name, None) or getattr(QtWidgets, name)))
+        home = next(part for part in (QtCore, QtGui, QtWidgets) if hasattr(part, name))
+        setattr(module, name, wrapped_class(getattr(home, name)))
     module.QApplication = types.SimpleNamespace(overrideCursor=QtWidgets.QApplication.overrideCursor)
     module.QUiLoader = _UiLoader
     return module

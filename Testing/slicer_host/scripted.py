@@ -17,6 +17,9 @@ class ScriptedLoadableModuleWidget:
     def setup(self):
         pass
 
+    def enter(self):
+        pass
+
 
 class ScriptedLoadableModuleLogic:
     def getParameterNode(self):

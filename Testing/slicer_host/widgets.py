@@ -1,8 +1,10 @@
 """CTK's and Slicer's own widgets, reduced to the properties, slots and signals that the module uses."""
 
+import fnmatch
 from typing import ClassVar
 
 import slicer
+import vtk
 from PyQt5 import QtWidgets
 from PyQt5.QtCore import pyqtProperty, pyqtSignal
 
@@ -61,8 +63,14 @@ class ctkPathLineEdit(QtWidgets.QWidget):
     def __init__(self, parent=None):
         super().__init__(parent)
         self._edit = QtWidgets.QLineEdit()
-        self._edit.textChanged.connect(self.currentPathChanged)
+        self._edit.textChanged.connect(self._report)
         in_a_row(self, self._edit, QtWidgets.QToolButton(text="..."))
+
+    def _report(self, text):
+        """ctkPathLineEdit.cpp:730: nothing is sent for a text that is empty or fails the name filters."""
+        patterns = [pattern for one in self.nameFilters for pattern in one.partition("(")[2].rstrip(")").split()]
+        if any(fnmatch.fnmatchcase(text, pattern) for pattern in patterns or ["?*"]):
+            self.currentPathChanged.emit(text)
 
 
 class ctkMessageBox:
@@ -85,7 +93,7 @@ class ctkMessageBox:
 class qMRMLNodeComboBox(QtWidgets.QWidget):
     """Libs/MRML/Widgets/qMRMLNodeComboBox.h, with noneEnabled. It can select only the nodes that it lists."""
 
-    invokables = ("currentNode", "setCurrentNode", "setMRMLScene")
+    invokables = ("addAttribute", "addNode", "currentNode", "setCurrentNode", "setMRMLScene")
     currentNodeChanged = pyqtSignal(object)
     nodeTypes, setNodeTypes = stored("QStringList", "nodeTypes", [])
     showChildNodeTypes, setShowChildNodeTypes = stored(bool, "showChildNodeTypes", True)
@@ -100,27 +108,50 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def __init__(self, parent=None):
         super().__init__(parent)
         self._scene = self._node = None
-        self._box = QtWidgets.QComboBox()
-        self._box.setSizePolicy(QtWidgets.QSizePolicy.Ignored, QtWidgets.QSizePolicy.Fixed)
+        self._attributes = {}
+        self._box = QtWidgets.QComboBox(sizeAdjustPolicy=QtWidgets.QComboBox.AdjustToContents)  # As ctkComboBox does.
         in_a_row(self, self._box)
 
     def setMRMLScene(self, scene):
         assert self.noneEnabled, "without noneEnabled the real widget selects nodes by itself"
         self._scene = scene
-        tag = scene.AddObserver(slicer.vtkMRMLScene.NodeRemovedEvent, lambda *_: self.setCurrentNode(self._node))
+        # With the priority that qMRMLSceneModel.cxx gives it.
+        tag = scene.AddObserver(slicer.vtkMRMLScene.NodeAboutToBeRemovedEvent, self._move_to_neighbour, -10.0)
         self.destroyed.connect(lambda: scene.RemoveObserver(tag))
         self.setCurrentNode(None)
+
+    def addAttribute(self, _node_class, name, value):
+        self._attributes[name] = value
+
+    def addNode(self):
+        node = self._scene.AddNewNodeByClass(self.nodeTypes[0], self.baseName)
+        for name, value in self._attributes.items():
+            node.SetAttribute(name, value)
+        self.setCurrentNode(node)
+        return node
 
     def currentNode(self):
         return self._node
 
     def setCurrentNode(self, node):
-        listed = node and self._scene.IsNodePresent(node) and node.GetClassName() in self.nodeTypes
-        before, self._node = self._node, node if listed else None
+        before, self._node = self._node, node if node and node in self._listed() else None
         self._box.clear()
         self._box.addItem(self._node.GetName() if self._node else self.noneDisplay)
         if self._node is not before:
             self.currentNodeChanged.emit(self._node)
+
+    def _listed(self):
+        nodes = [node for node in self._scene.GetNodes() if node.GetClassName() in self.nodeTypes]
+        wanted = self._attributes.items()
+        return [node for node in nodes if all(node.GetAttribute(name) == value for name, value in wanted)]
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _move_to_neighbour(self, _scene, _event, removed):
+        """As a QComboBox does when its current row goes: to the next row or, failing that, to the one before."""
+        if removed is self._node:
+            rows = [None, *self._listed()]
+            at = rows.index(removed)
+            self.setCurrentNode(rows[at + 1] if at + 1 < len(rows) else rows[at - 1])
 
 
 IN_UI_FILES = (ctkCollapsibleButton, ctkCollapsibleGroupBox, ctkPathLineEdit, qMRMLNodeComboBox)

@@ -1,76 +1,96 @@
 """Comparing doses: two from a planning system, or two that are calculated here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import SimpleITK as sitk
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.evaluation.charts import Line
-from MRtoCTSynthesisLib.evaluation.pictures import DIVERGING, GAMMA
 from MRtoCTSynthesisLib.geometry import AIR_HU
 
-from ..layouts import show_side_by_side
-from ..scene.display import set_window, show_as_map
+from ..scene.display import GREY_SCALE, show_as_map
 from ..scene.images import Node
-from ..scene.plots import result_chart
-from ..scene.results import SOURCE, find_result, remove_result, require_in_scene, result_table, result_volume
-from ..scene.segments import segment_colours
+from ..scene.results import SOURCE, find_result, remove_result, require_in_scene, result_volume
+from ..scene.segments import segment_ids
 from ..task import Steps, Task
-from ..worker import Reply, run_worker
-from .rt_import import show_dose
+from ..worker import run_worker
+from .dose_results import DoseResult, make_results
+from .dose_views import show_doses
 from .synthesis import record_of
 from .training import keep_file
 from .transfer import absolute, fetch, send_segments, send_volume
 
-CUMULATIVE, DIFFERENTIAL = "DVH", "differential DVH"
-
-
-@dataclass
-class DoseResult:
-    """With a single dose there is no difference and no gamma."""
-
-    chart: Node
-    differentialChart: Node
-    table: Node
-    values: dict[str, Any]
-    doses: list[Node] = field(default_factory=list)
-    difference: Node | None = None
-    gamma: Node | None = None
+_ATTENUATION_WINDOW_PER_CM = (0, 0.18)  # Up to dense bone.
 
 
 def compare_doses(
-    task: Task, dose: Node, against: Node | None, segmentation: Node, **options: Any
+    task: Task,
+    dose: Node,
+    against: Node | None,
+    segmentation: Node,
+    target: str | None = None,
+    ct: Node | None = None,
+    sct: Node | None = None,
+    **options: Any,
 ) -> Steps[DoseResult]:
-    colours = segment_colours(segmentation)
-    if not colours:
+    """Compare doses that are already in the scene.
+
+    Args:
+        task: This run.
+        dose: The dose on the CT.
+        against: The dose on the synthetic CT, if there is one.
+        segmentation: Each of its segments gets a DVH.
+        target: The name of the segment on which the views are centred.
+        ct: Shown under `dose`.
+        sct: Shown under `against`.
+        options: Those of `mr2ct dvh`.
+    """
+    if not segment_ids(segmentation):
         raise UserError(_("There are no segments to make DVHs of."))
-    arguments = [
-        "dvh",
-        (yield from send_volume(task, dose, "dose")),
-        (yield from send_segments(task, segmentation, dose)),
-    ]
+    dose_file = yield from send_volume(task, dose, "dose")
+    structures = yield from send_segments(task, segmentation, dose)
     if against is not None:
         options["against"] = yield from send_volume(task, against, "against", dose)
-    reply = yield from run_worker(task, arguments, options | {"output": task.file("out")})
-    maps = yield from _fetch_all(task, [] if against is None else ["dose-difference", "gamma"])
-    require_in_scene(dose, against)
-    return _show(dose, [dose, against], maps, reply, colours)
+    reply = yield from run_worker(task, ["dvh", dose_file, structures], options | {"output": task.file("out")})
+    images = yield from _fetch_images(task)
+
+    require_in_scene(dose, against, segmentation, ct, sct)
+    doses = [dose] if against is None else [dose, against]
+    result = make_results(dose, doses, segmentation, target, reply.data, images)
+    show_doses(result, [ct, sct], segmentation, prescription=None)
+    return result
 
 
 def recalculate(task: Task, sct: Node, ct: Node, segmentation: Node | None, **options: Any) -> Steps[DoseResult]:
-    colours = segment_colours(segmentation)
+    """Calculate the same beams on both images, and compare the doses. The options are those of `mr2ct dose`."""
     files, options = yield from _send_patient(task, sct, ct, segmentation, options)
     reply = yield from run_worker(task, ["dose", *files], options | {"output": task.file("out")})
-    *maps, on_ct, on_sct = yield from _fetch_all(task, ["dose-difference", "gamma", "dose-ct", "dose-sct"])
-    require_in_scene(sct)
-    doses = [result_volume(sct, "CT dose", _("dose on CT"), on_ct), result_volume(sct, "sCT dose", _("dose"), on_sct)]
-    for node in doses:
-        show_dose(node)
-    return _show(sct, doses, maps, reply, colours)
+    images = yield from _fetch_images(task)
+
+    require_in_scene(sct, ct, segmentation)
+    doses = [
+        result_volume(sct, "CT dose", _("dose on CT"), images["dose-ct"]),
+        result_volume(sct, "sCT dose", _("dose"), images["dose-sct"]),
+    ]
+    anatomy = [
+        _as_calculated_on(sct, "CT of the dose", _("CT, moved for the dose"), images.get("moved-ct")) or ct,
+        _as_calculated_on(sct, "sCT of the dose", _("moved for the dose"), images.get("moved-sct")) or sct,
+    ]
+    target = options.get("target")
+    result = make_results(sct, doses, segmentation, target, reply.data, images)
+    # Without a target the doses are not scaled to the prescription.
+    show_doses(result, anatomy, segmentation, options.get("prescription") if target else None)
+    return result
+
+
+def _as_calculated_on(sct: Node, role: str, title: str, moved: sitk.Image | None) -> Node | None:
+    """An image that was moved for the calculation does not lie under its dose, so a moved copy is shown there."""
+    if moved is None:
+        remove_result(find_result(sct, role))
+        return None
+    return result_volume(sct, role, title, moved)
 
 
 def write_report(
@@ -105,7 +125,7 @@ def attenuation(task: Task, sct: Node, ct: Node | None, kvp: float | None) -> St
     image = yield from fetch(task, output)
     require_in_scene(sct)
     node = result_volume(sct, "attenuation", _("attenuation at 511 keV"), image)
-    set_window(node, (0, 0.18))
+    show_as_map(node, GREY_SCALE, _ATTENUATION_WINDOW_PER_CM, _("Attenuation (1/cm)"))
     return node, reply.rows or []
 
 
@@ -126,37 +146,9 @@ def _send_patient(
     return [(yield from send_volume(task, sct, "sct")), (yield from send_volume(task, ct, "ct", sct, AIR_HU))], sent
 
 
-def _fetch_all(task: Task, names: Sequence[str]) -> Steps[list[Any]]:
-    images = []
-    for name in names:
-        images.append((yield from fetch(task, task.file("out") / f"{name}.nrrd")))
+def _fetch_images(task: Task) -> Steps[dict[str, sitk.Image]]:
+    """The images that the worker has written, by the names of their files."""
+    images = {}
+    for path in sorted(task.file("out").glob("*.nrrd")):
+        images[path.stem] = yield from fetch(task, path)
     return images
-
-
-def _show(
-    source: Node, doses: list[Node | None], maps: Sequence[Any], reply: Reply, colours: Sequence[Any]
-) -> DoseResult:
-    data, labels = reply.data, (_("CT"), _("sCT")) if maps else ("",)
-    charts = []
-    for role, y_title, values in zip(
-        (CUMULATIVE, DIFFERENTIAL), (_("Volume (%)"), _("Volume (%/Gy)")), data["curves"], strict=True
-    ):
-        curves = [
-            Line(f"{structure['name']} {label}".strip(), np.array(curve), colour, dashed=bool(at))
-            for structure, colour, pair in zip(data["structures"], colours, values, strict=True)
-            for at, (label, curve) in enumerate(zip(labels, pair, strict=True))
-        ]
-        charts.append(result_chart(source, role, role, _("Dose (Gy)"), y_title, np.array(data["levels"]), curves))
-    table = result_table(source, "DVH metrics", _("DVH metrics"), data["table"][0], data["table"][1:])
-    result = DoseResult(charts[0], charts[1], table, data, [dose for dose in doses if dose is not None])
-    if maps:
-        result.difference = result_volume(source, "dose difference", _("dose difference"), maps[0])
-        reach = float(f"{0.03 * data['levels'][-1]:.2g}")
-        show_as_map(result.difference, "diverging", DIVERGING, (-reach, reach), _("sCT - CT (Gy)"))
-        result.gamma = result_volume(source, "gamma", _("gamma"), maps[1])
-        show_as_map(result.gamma, "gamma", GAMMA, (0, 2), _("Gamma"))
-    else:
-        for role in ("dose difference", "gamma"):
-            remove_result(find_result(source, role))
-    show_side_by_side(doses[0], [*doses, result.difference, result.gamma], table, result.chart)
-    return result

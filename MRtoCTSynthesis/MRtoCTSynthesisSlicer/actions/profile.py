@@ -6,28 +6,52 @@ from scipy import ndimage
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.evaluation.charts import Line
 
 from ..scene.images import Node, world_to_indices
-from ..scene.plots import result_chart
+from ..scene.plots import Curve, result_chart, set_curves, show_groups
+from ..views.overlays import assign_overlays
 
 PROFILE = "profile"
 _POINTS = 400
+_CT_COLOUR = (0.15, 0.15, 0.15)
+_SCT_COLOUR = (0.85, 0.3, 0.1)
 
 
 def plot_profile(sct: Node, ct: Node | None, line: Node) -> Node:
+    """The chart of both volumes' values along a markups line, where it lies inside both."""
     if line.GetNumberOfDefinedControlPoints() < 2:
         raise UserError(_("The line needs both of its ends. Place them in a slice view."))
     start, end = slicer.util.arrayFromMarkupsControlPoints(line, world=True)[:2]
+    assign_overlays(sct, line)
+    return _plot_between(sct, ct, start, end)
+
+
+def plot_central_profile(sct: Node, ct: Node) -> Node:
+    """The chart for as long as no line is drawn: from the patient's right to the left, through the image's middle."""
+    bounds = np.zeros(6)
+    sct.GetRASBounds(bounds)
+    left, right = bounds[:2]
+    middle = bounds.reshape(3, 2).mean(axis=1)
+    chart = _plot_between(sct, ct, np.array([right, *middle[1:]]), np.array([left, *middle[1:]]))
+    chart.SetTitle(_("From right to left through the middle"))
+    chart.SetTitleVisibility(True)
+    return chart
+
+
+def _plot_between(sct: Node, ct: Node | None, start: np.ndarray, end: np.ndarray) -> Node:
     points = np.linspace(start, end, _POINTS)
+    volumes = {Curve(_("CT"), _CT_COLOUR): ct, Curve(_("Synthetic CT"), _SCT_COLOUR, dashed=True): sct}
+    profiles = {curve: _values_at(points, volume) for curve, volume in volumes.items() if volume is not None}
+    inside = np.isfinite(list(profiles.values())).all(axis=0)
+    distance = np.linalg.norm(points[inside] - start, axis=1)
 
-    def values(volume: Node) -> np.ndarray:
-        indices = world_to_indices(volume, points).T
-        return ndimage.map_coordinates(slicer.util.arrayFromVolume(volume), indices, float, order=1, cval=np.nan)
+    chart = result_chart(sct, PROFILE, _("profile"), _("Distance (mm)"), _("CT number (HU)"))
+    set_curves(chart, distance, list(profiles), [values[inside] for values in profiles.values()])
+    show_groups(chart, {curve.group for curve in profiles})
+    return chart
 
-    curves = [] if ct is None else [Line(_("CT"), values(ct), (0.15, 0.15, 0.15))]
-    curves.append(Line(_("Synthetic CT"), values(sct), (0.85, 0.3, 0.1), dashed=True))
-    inside = np.isfinite([curve.values for curve in curves]).all(axis=0)
-    curves = [Line(curve.name, curve.values[inside], curve.colour, curve.dashed) for curve in curves]
-    distance = np.linalg.norm(points - start, axis=1)[inside]
-    return result_chart(sct, PROFILE, _("profile"), _("Distance (mm)"), _("CT number (HU)"), distance, curves)
+
+def _values_at(points: np.ndarray, volume: Node) -> np.ndarray:
+    """NaN outside the volume."""
+    indices = world_to_indices(volume, points).T
+    return ndimage.map_coordinates(slicer.util.arrayFromVolume(volume), indices, float, order=1, cval=np.nan)

@@ -1,23 +1,25 @@
 """A synthetic CT beside the real one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.evaluation.pictures import DIVERGING, RESIDUAL_WINDOW_HU
+from MRtoCTSynthesisLib.evaluation.pictures import RESIDUAL_WINDOW_HU
 from MRtoCTSynthesisLib.evaluation.tissues import tissue_masks
 from MRtoCTSynthesisLib.geometry import AIR_HU
 from MRtoCTSynthesisLib.workflows.card import TRAINING_PATIENT, read_card
 
-from ..layouts import show_side_by_side
-from ..scene.display import set_window, show_as_classes, show_as_map
+from ..scene.display import RESIDUAL_SCALE, set_window, show_as_classes, show_as_map
 from ..scene.images import Node, image_of
 from ..scene.results import SOURCE, find_result, remove_result, require_in_scene, result_table, result_volume
 from ..task import Steps, Task
+from ..views.overlays import assign_overlays
+from ..views.showing import Layers, show_chart, show_side_by_side, show_table
 from ..worker import Reply, run_worker
-from .profile import PROFILE, plot_profile
+from .profile import PROFILE, plot_central_profile, plot_profile
 from .synthesis import UNCERTAINTY, record_of
 from .tissues import update_tissues
 from .transfer import absolute, fetch, send_image, send_segments, send_volume
@@ -80,10 +82,11 @@ def review(
     tissues = update_tissues(sct, masks, task.progress)
     result = Review(tissues, find_result(sct, UNCERTAINTY), TRAINING_PATIENT in flags, flags)
     set_window(sct)
+    assign_overlays(sct, tissues, segmentation, line)
     if ct is None:
         for role in (RESIDUAL, MISCLASSIFIED, SCORES, PROFILE, ALIGNED_CT):
             remove_result(find_result(sct, role))
-        show_side_by_side(sct, [mr, sct, result.uncertainty])
+        show_side_by_side(sct, [Layers(mr), Layers(sct), Layers(result.uncertainty)])
         return result
     if reply.data["moved"]:  # The user's own CT stays where it is.
         ct = result_volume(sct, ALIGNED_CT, _("aligned CT"), maps["aligned_ct"])
@@ -92,22 +95,28 @@ def review(
     set_window(ct)
     result.scores, result.table = reply.data, _score_table(sct, reply, result.trainingPatient)
     result.residual = result_volume(sct, RESIDUAL, _("residual"), maps["residual"])
-    show_as_map(result.residual, "diverging", DIVERGING, RESIDUAL_WINDOW_HU, _("sCT - CT (HU)"))
+    show_as_map(result.residual, RESIDUAL_SCALE, RESIDUAL_WINDOW_HU, _("sCT - CT (HU)"))
     result.misclassification = _misclassification(sct, maps["misclassification"])
     if line is not None and line.GetNumberOfDefinedControlPoints() == 2:
         result.profile = plot_profile(sct, ct, line)
-    else:
-        remove_result(find_result(sct, PROFILE))
-    show_side_by_side(sct, [mr, ct, sct, result.residual], result.table, result.profile)
+    show_side_by_side(sct, [Layers(mr), Layers(ct), Layers(sct), Layers(result.residual)])
+    show_table(result.table)
+    show_chart(result.profile or plot_central_profile(sct, ct))
     return result
 
 
 def _score_table(sct: Node, reply: Reply, training_patient: bool) -> Node:
     header, *rows = reply.data["table"]
-    blanks = [""] * (len(header) - 2)
-    conditions = [[_("Mask"), reply.data["mask"], *blanks], [_("Alignment"), reply.data["alignment"], *blanks]]
     header[0] = _("Score (training patient)") if training_patient else _("Score")
-    return result_table(sct, SCORES, _("scores"), header, rows + conditions)
+    table = result_table(sct, SCORES, _("scores"), header, rows)
+    # As rows, these long texts would widen their column and push the segments' scores out of the view.
+    table.SetColumnDescription(header[1], describe_conditions(reply.data))
+    return table
+
+
+def describe_conditions(scores: Mapping[str, object]) -> str:
+    """Where the scores were taken, and whether the CT was moved for them."""
+    return _("Mask: {mask}. Alignment: {alignment}.").format(**scores)
 
 
 def _misclassification(sct: Node, image: object) -> Node:

@@ -8,18 +8,18 @@ import slicer
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.evaluation.pictures import HEAT, PALETTE
+from MRtoCTSynthesisLib.evaluation.pictures import PALETTE
 from MRtoCTSynthesisLib.geometry import Grid
 from MRtoCTSynthesisLib.io.dicom.files import is_dicom, read_header
 from MRtoCTSynthesisLib.io.dicom.rtstruct import read_rtstruct
 from MRtoCTSynthesisLib.io.doses import STATED, read_dose
 from MRtoCTSynthesisLib.regions import ContourStructure
 
-from ..scene.display import show_as_map
 from ..scene.images import Node, set_image
 from ..scene.results import SCALAR_VOLUME, unique_name
 from ..scene.segments import set_segment
 from ..task import Steps, Task
+from .dose_views import show_as_wash
 from .transfer import STATED_PREFIX, absolute
 
 
@@ -30,13 +30,15 @@ def modality_of(path: Path) -> str:
 def load_rt(task: Task, path: str | Path) -> Steps[Node]:
     """A volume from an RTDOSE, or a segmentation from an RTSTRUCT."""
     path = absolute(path)
+    if not path.is_file():
+        raise UserError(_("{path} is not a file. Choose an RTDOSE, RTSTRUCT or RTPLAN file.").format(path=path))
     if modality_of(path) == "RTDOSE":
         dose = yield from task.in_thread(read_dose, path)
         node = slicer.mrmlScene.AddNewNodeByClass(SCALAR_VOLUME, unique_name(path.stem))
         set_image(node, dose.image)
-        show_dose(node)
         for key, value in zip(STATED, (dose.units, dose.summation, dose.frame_of_reference), strict=True):
             node.SetAttribute(STATED_PREFIX + key, value)
+        show_as_wash([node])
         return node
     if modality_of(path) != "RTSTRUCT":
         raise UserError(_("{path} is neither an RTDOSE nor an RTSTRUCT.").format(path=path))
@@ -49,11 +51,6 @@ def load_rt(task: Task, path: str | Path) -> Steps[Node]:
     for number, (structure, mask) in enumerate(zip(structures, masks, strict=True)):
         set_segment(node, f"Segment_{number + 1}", structure.name, structure.colour or PALETTE[0], mask)
     return node
-
-
-def show_dose(node: Node) -> None:
-    top = float(f"{slicer.util.arrayFromVolume(node).max():.2g}")
-    show_as_map(node, "heat", HEAT, (0, top), _("Dose"))
 
 
 def _on_one_lattice(structures: list[ContourStructure]) -> list[sitk.Image]:

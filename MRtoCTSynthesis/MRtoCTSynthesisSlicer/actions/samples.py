@@ -11,13 +11,14 @@ from MRtoCTSynthesisLib import UserError
 from MRtoCTSynthesisLib.evaluation.pictures import PALETTE
 from MRtoCTSynthesisLib.phantoms import SITES
 
-from ..layouts import show_everywhere
 from ..packages import private_folder
 from ..scene.display import set_window
 from ..scene.images import Node, set_image
 from ..scene.results import SCALAR_VOLUME, unique_name
 from ..scene.segments import place_on, set_segment
 from ..task import Steps, Task
+from ..views.overlays import assign_overlays
+from ..views.showing import show_everywhere
 from ..worker import run_worker
 from .training import keep_file
 
@@ -51,6 +52,7 @@ def load_sample(task: Task, site: str, seed: int) -> Steps[Sample]:
     place_on(segmentation, mr)
     for (structure, mask), colour in zip(phantom.structures.items(), PALETTE, strict=False):
         set_segment(segmentation, structure, structure, colour, mask)
+    assign_overlays(mr, segmentation)
     show_everywhere(mr)
     return Sample(mr, ct, segmentation)
 

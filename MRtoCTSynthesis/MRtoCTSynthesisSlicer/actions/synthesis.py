@@ -8,18 +8,21 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.evaluation.pictures import HEAT
 from MRtoCTSynthesisLib.workflows.card import read_card
 
-from ..scene.display import set_window, show_as_map
+from ..scene.display import UNCERTAINTY_SCALE, set_window, show_as_map
 from ..scene.images import Node, set_image
 from ..scene.results import SCALAR_VOLUME, adopt, remove_results, require_in_scene, result_node, result_volume
+from ..scene.roles import role_of
 from ..task import Steps, Task
 from ..worker import run_worker
 from .tissues import TISSUES
 from .transfer import absolute, fetch, send_volume
 
-SYNTHETIC, UNCERTAINTY = "synthetic", "uncertainty"
+SYNTHETIC = "synthetic"
+UNCERTAINTY = "uncertainty"
+PROFILE_LINE = "profile line"
+_UNCERTAINTY_WINDOW_HU = (0, 400)
 _RECORD = "MRtoCTSynthesis.Record"
 
 
@@ -32,8 +35,7 @@ def synthesize(
     task: Task, model: str | Path, inputs: Sequence[Node], output: Node | None, uncertainty: bool, **options: Any
 ) -> Steps[Node]:
     card = read_card(absolute(model))
-    if output is not None and output in inputs:
-        raise UserError(_("The output volume is also an input, and would be lost. Choose another."))
+    _check_output(output, inputs)
     files = []
     for number, volume in enumerate(inputs):
         files.append((yield from send_volume(task, volume, f"input{number}", inputs[0])))
@@ -45,10 +47,14 @@ def synthesize(
 
     mr, is_ct = inputs[0], card.recipe.target_is_ct
     require_in_scene(mr, output)
+    _check_output(output, inputs)  # It may have been filled during the run.
     sct = output or result_node(mr, SYNTHETIC, SCALAR_VOLUME, "sCT" if is_ct else f"synthetic {card.recipe.target}")
     adopt(sct, mr, SYNTHETIC)
-    # Scores and maps of the earlier image would pass for this one's. The user's edits to segments stay.
-    remove_results(sct, keep=[TISSUES, *[UNCERTAINTY] * uncertainty])
+    # Scores and maps of the earlier image would pass for this one's. What the user has drawn or edited stays.
+    kept = [TISSUES, PROFILE_LINE]
+    if uncertainty:
+        kept.append(UNCERTAINTY)
+    remove_results(sct, keep=kept)
     set_image(sct, image, mr)
     sct.SetAttribute(_RECORD, json.dumps(reply.data))
     sct.CreateDefaultDisplayNodes()
@@ -56,5 +62,20 @@ def synthesize(
         set_window(sct)
     if spread is not None:
         node = result_volume(sct, UNCERTAINTY, _("uncertainty"), spread)
-        show_as_map(node, "heat", HEAT, (0, 400), _("Uncertainty (HU)") if is_ct else _("Uncertainty"))
+        show_as_map(
+            node, UNCERTAINTY_SCALE, _UNCERTAINTY_WINDOW_HU, _("Uncertainty (HU)") if is_ct else _("Uncertainty")
+        )
     return sct
+
+
+def _check_output(output: Node | None, inputs: Sequence[Node]) -> None:
+    if output is None:
+        return
+    if output in inputs:
+        raise UserError(_("The output volume is also an input, and would be lost. Choose another."))
+    if output.GetImageData() is not None and role_of(output) != SYNTHETIC:
+        message = _(
+            'The output "{name}" is not a synthetic image that this module made, and its voxels would be lost. '
+            "Choose a new, empty volume."
+        )
+        raise UserError(message.format(name=output.GetName()))

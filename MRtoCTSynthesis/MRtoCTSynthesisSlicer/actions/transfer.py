@@ -4,7 +4,9 @@ import os
 from pathlib import Path
 
 import SimpleITK as sitk
+from slicer.i18n import tr as _
 
+from MRtoCTSynthesisLib import UserError
 from MRtoCTSynthesisLib.io.dicom.volume import set_source
 from MRtoCTSynthesisLib.io.doses import STATED
 from MRtoCTSynthesisLib.io.structures import label_mask
@@ -19,8 +21,11 @@ STATED_PREFIX = "MRtoCTSynthesis."  # Of node attributes that keep what an RT fi
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
-    """The worker has another working folder."""
-    return Path(path).expanduser().absolute()
+    """The path in full, because the worker has another working folder. An empty one would mean that folder."""
+    if not os.fspath(path).strip():
+        raise UserError(_("A path is empty. Choose a file or a folder."))
+    # Path.expanduser would raise for a "~name" that is still being typed.
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
 def send_image(task: Task, image: sitk.Image, name: str, label: str) -> Steps[Path]:

@@ -1,6 +1,7 @@
 """The foot of the panel: it runs one task at a time, and shows its progress, its log and how it ended."""
 
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,18 +12,35 @@ from slicer.i18n import tr as _
 from MRtoCTSynthesisLib import Cancelled, Progress, UserError
 
 from .. import RESOURCES
-from ..task import Steps, Task
+from ..task import POLL_SECONDS, Steps, Task
 
-_POLL_MS = 30
+# A longer message would push itself out of the panel. The log has the whole of it.
+_MESSAGE_LINES = 12
+_MESSAGE_CHARACTERS = 900
+# Each change of the progress bar redraws the window at once, which takes a core from the worker.
+_PROGRESS_INTERVAL_SECONDS = 0.25
 
 
 class Activity:
+    """Runs actions without blocking the application.
+
+    Args:
+        on_change: Called when a run starts and when it ends.
+
+    Attributes:
+        failed: Whether the last run ended in an error.
+    """
+
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.widget = slicer.util.loadUI(str(RESOURCES / "UI" / "Activity.ui"))
         self.ui = slicer.util.childWidgetVariables(self.widget)
+        self.failed = False
         self._on_change = on_change
         self._task: Task | None = None
         self._on_done: Callable[[Any], str] = str
+        self._fraction_done = 0.0
+        self._step_name = ""
+        self._progress_shown_at = 0.0
         # Armed anew after each step, so that it cannot fire while a step shows a dialog.
         self._timer = qt.QTimer()
         self._timer.setSingleShot(True)
@@ -32,6 +50,7 @@ class Activity:
 
     @property
     def busy(self) -> bool:
+        """Whether a run is under way."""
         return self._task is not None
 
     @property
@@ -40,25 +59,32 @@ class Activity:
         return self._task.notes if self._task else []
 
     def start(self, action: Callable[[Task], Steps[Any]], on_done: Callable[[Any], str]) -> None:
-        """`on_done` gets the action's result, and returns the closing message."""
-        self._task, self._on_done = Task(action, Progress(self._advance, self.log)), on_done
-        self.ui.progressBar.value = 0
-        self._show(_("Starting"))
+        """Start a run. `on_done` gets the action's result, and returns the closing message."""
+        self._task = Task(action, Progress(self._advance, self.log))
+        self._on_done = on_done
+        self._advance(0, _("Starting"))
+        self._show_progress()
         self._on_change()
         self._timer.start(0)
 
     def cancel(self) -> None:
+        """End the present run, if there is one."""
         if self._task is not None:
             self._task.cancel()
             self._end(_("Cancelled. Nothing was changed."))
 
     def log(self, text: str) -> None:
+        """Add a line to the panel's log."""
         self.ui.logView.appendPlainText(text)
 
-    def _advance(self, done: float, step: str) -> None:
-        self.ui.progressBar.value = round(100 * done)
-        if step:
-            self.ui.statusLabel.text = step
+    def _advance(self, fraction_done: float, step_name: str) -> None:
+        self._fraction_done = fraction_done
+        self._step_name = step_name or self._step_name
+
+    def _show_progress(self) -> None:
+        self._progress_shown_at = time.monotonic()
+        self.ui.progressBar.value = round(100 * self._fraction_done)
+        self._show(self._step_name)
 
     def _step(self) -> None:
         task = self._task
@@ -68,8 +94,10 @@ class Activity:
             task.step()
             if task.finished:
                 self._end(self._on_done(task.result))
-            else:
-                self._timer.start(_POLL_MS)
+                return
+            if time.monotonic() - self._progress_shown_at > _PROGRESS_INTERVAL_SECONDS:
+                self._show_progress()
+            self._timer.start(round(1000 * POLL_SECONDS))
         except Cancelled:
             self.cancel()
         except UserError as error:
@@ -86,7 +114,13 @@ class Activity:
         self._on_change()
 
     def _show(self, message: str, failed: bool = False) -> None:
-        self.ui.statusLabel.text = message
+        self.failed = failed
+        self.ui.statusLabel.text = _shortened(message)
         self.ui.statusLabel.styleSheet = "color: #d0312d; font-weight: bold" if failed else ""
         self.ui.statusLabel.visible = bool(message)
-        self.ui.progressBar.visible = self.ui.cancelButton.visible = self.busy
+        self.ui.running.visible = self.busy
+
+
+def _shortened(message: str) -> str:
+    start = "\n".join(message.split("\n")[:_MESSAGE_LINES])[:_MESSAGE_CHARACTERS]
+    return message if start == message else _("{start} ... The rest is in the log below.").format(start=start)

@@ -7,13 +7,17 @@ from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib.beams import ENERGIES
 
-from ..actions.dose import DoseResult, attenuation, compare_doses, recalculate, write_report
+from ..actions.dose import attenuation, compare_doses, recalculate, write_report
+from ..actions.dose_results import DoseResult
 from ..actions.rt_import import load_rt, modality_of
 from ..actions.transfer import absolute
-from ..layouts import show_chart, show_everywhere
 from ..scene.images import Node
 from ..scene.segments import segment_ids, segment_name
-from .section import Section, show_text
+from ..task import Steps, Task
+from ..views.showing import show_chart, show_everywhere
+from .parameters import fit_into_panel, on_edit
+from .section import Section, as_lines, file_to_write, path_in, show_text
+from .structure_list import StructureList
 
 if TYPE_CHECKING:
     from .panel import Panel
@@ -23,20 +27,25 @@ _CHOICES = (
     "densities", "overriddenDensity", "percent", "distance", "threshold", "local", "metrics", "differential",
     "maeLimit", "doseLimit", "gammaLimit", "report", "targetName", "overriddenName",
 )  # fmt: skip
+# Under these keys the parameter node refers to the charts of the last comparison.
+_CUMULATIVE_CHART = "Dose.cumulativeChart"
+_DIFFERENTIAL_CHART = "Dose.differentialChart"
 
 
 class DoseSection(Section):
     def __init__(self, panel: "Panel") -> None:
         super().__init__(panel, "Dose", *_CHOICES)
-        self._result: DoseResult | None = None
+        self._structures = StructureList(self.ui.plotted)
         self._listing = False
         self._observer = slicer.util.VTKObservationMixin()
         # A segment is chosen by its name, which a hidden field keeps: places in a list change.
         self._pickers = [(self.ui.target, self.ui.targetName), (self.ui.overridden, self.ui.overriddenName)]
         for picker, kept in self._pickers:
             kept.visible = False
+            fit_into_panel(picker)
             picker.connect("currentIndexChanged(int)", lambda _index, a=picker, b=kept: self._keep(a, b))
         self.ui.differential.connect("toggled(bool)", self._show_chart)
+        on_edit(self.ui.file, self.refresh)
         for button, slot in (
             ("load", self._load),
             ("compare", self._compare),
@@ -51,6 +60,7 @@ class DoseSection(Section):
             self.ui.plan.currentPath = ""
             for selector in (self.ui.ctDose, self.ui.sctDose):
                 selector.setCurrentNode(None)
+            self._remember_charts(None, None)
         for selector, node in ((self.ui.sct, sct), (self.ui.ct, ct), (self.ui.segmentation, segmentation)):
             selector.setCurrentNode(node)
         show_text(self.ui.summary, "")
@@ -58,6 +68,16 @@ class DoseSection(Section):
     @property
     def _given(self) -> bool:
         return bool(self.ui.source.currentIndex == 1)
+
+    @property
+    def _charts(self) -> list[Node]:
+        """The cumulative and the differential chart of the last comparison, or none if either has been deleted."""
+        charts = [self.panel.parameters.recall(key) for key in (_CUMULATIVE_CHART, _DIFFERENTIAL_CHART)]
+        return [] if None in charts else charts
+
+    def _remember_charts(self, cumulative: Node | None, differential: Node | None) -> None:
+        self.panel.parameters.remember(_CUMULATIVE_CHART, cumulative)
+        self.panel.parameters.remember(_DIFFERENTIAL_CHART, differential)
 
     def refresh(self) -> None:
         ui, segmentation = self.ui, self.ui.segmentation.currentNode()
@@ -77,12 +97,14 @@ class DoseSection(Section):
             needs = {_("a dose"): ui.ctDose.currentNode(), _("segments"): segmentation}
             both = {_("both doses"): ui.sctDose.currentNode()}
         else:
-            has_beams = ui.plan.currentPath or (ui.target.currentText and ui.prescription.value)
+            has_beams = path_in(ui.plan) or (ui.target.currentText and ui.prescription.value)
             needs, both = images | {_("a plan, or a target and a prescription"): has_beams}, {}
         self.offer(ui.compareButton, needs)
-        self.offer(ui.reportButton, images | needs | both | {_("a file for the report"): ui.report.currentPath})
+        self.offer(ui.reportButton, images | needs | both | {_("a file for the report"): path_in(ui.report)})
         ui.petButton.enabled = bool(ui.sct.currentNode()) and not self.panel.activity.busy
-        ui.loadButton.enabled = not self.panel.activity.busy
+        ui.loadButton.enabled = bool(path_in(ui.file)) and not self.panel.activity.busy
+        self._structures.show(self._charts)
+        ui.plotChoices.visible = bool(self._charts)
 
     def close(self) -> None:
         self._observer.removeObservers()
@@ -105,15 +127,15 @@ class DoseSection(Section):
         ui = self.ui
         options = {name: getattr(ui, name).value for name in ("percent", "distance", "threshold")}
         options |= {"local": ui.local.checked, "metric": ui.metrics.text.replace(",", " ").split()}
+        options["target"] = ui.target.currentText or None
         if self._given:
             return options | {"scale": ui.scale.value or None}
         overrides = {ui.overridden.currentText: ui.overriddenDensity.value} if ui.overridden.currentText else {}
         return options | {
-            "target": ui.target.currentText or None,
-            "plan": ui.plan.currentPath,
+            "plan": path_in(ui.plan),
             "prescription": ui.prescription.value or None,
             "energy": ENERGIES[ui.energy.currentIndex],
-            "densities": ui.densities.currentPath,
+            "densities": path_in(ui.densities),
             "overrides": overrides,
             "drawn_on": (None, "sct", "ct")[ui.drawnOn.currentIndex],
         }
@@ -122,7 +144,7 @@ class DoseSection(Section):
         return [getattr(self.ui, name).currentNode() for name in names]
 
     def _load(self) -> None:
-        path = absolute(self.ui.file.currentPath)
+        path = absolute(path_in(self.ui.file))
         if modality_of(path) == "RTPLAN":
             self.ui.plan.currentPath, self.ui.source.currentIndex = str(path), 0
             return
@@ -138,34 +160,37 @@ class DoseSection(Section):
         self.panel.activity.start(lambda task: load_rt(task, path), done)
 
     def _compare(self) -> None:
-        action = compare_doses if self._given else recalculate
-        first, second, segmentation = self._nodes(
-            *(("ctDose", "sctDose") if self._given else ("sct", "ct")), "segmentation"
-        )
+        sct, ct, segmentation, ct_dose, sct_dose = self._nodes("sct", "ct", "segmentation", "ctDose", "sctDose")
         options = self._options()
+        given = self._given
+
+        def compare(task: Task) -> Steps[DoseResult]:
+            if given:
+                return compare_doses(task, ct_dose, sct_dose, segmentation, ct=ct, sct=sct, **options)
+            return recalculate(task, sct, ct, segmentation, **options)
 
         def done(result: DoseResult) -> str:
-            self._result = result
+            self._remember_charts(result.chart, result.differentialChart)
             self._show_chart()
-            shown = {name: text for name, text in result.values["conditions"].items() if name != "Densities"}
-            show_text(self.ui.summary, "\n".join(f"{name}: {text}" for name, text in shown.items()))
+            conditions = {**result.values["conditions"], _("Views"): result.caption}
+            self.show_result(self.ui.summary, as_lines(conditions.items()))
             return _("The DVHs are plotted.")
 
         show_text(self.ui.summary, "")
-        self.panel.activity.start(lambda task: action(task, first, second, segmentation, **options), done)
+        self.panel.activity.start(compare, done)
 
     def _show_chart(self, *_checked: object) -> None:
-        if self._result is not None and self._result.chart.GetScene() is not None:
-            show_chart(self._result.differentialChart if self.ui.differential.checked else self._result.chart)
+        if self._charts and not self.panel.parameters.loading:
+            cumulative, differential = self._charts
+            show_chart(differential if self.ui.differential.checked else cumulative)
 
     def _report(self) -> None:
         ui, (sct, ct, segmentation) = self.ui, self._nodes("sct", "ct", "segmentation")
-        path = absolute(ui.report.currentPath).with_suffix(".html")
+        path = file_to_write(ui.report, ".html")
         if path.is_file() and not slicer.util.confirmOkCancelDisplay(_("Replace the report that is already there?")):
             return
         limits = {"mae": ui.maeLimit.value, "dose": ui.doseLimit.value, "gamma": ui.gammaLimit.value}
-        options = self._options() | {"tolerances": limits, "target": ui.target.currentText or None}
-        options["model"] = self.panel.synthesize.ui.model.currentPath if self.panel.synthesize.card else None
+        options = self._options() | {"tolerances": limits, "model": self.panel.synthesize.model}
         doses = self._nodes("ctDose", "sctDose") if self._given else []
         self.panel.activity.start(
             lambda task: write_report(task, path, sct, ct, segmentation, doses, **options),
@@ -175,8 +200,8 @@ class DoseSection(Section):
     def _pet(self) -> None:
         sct, ct = self._nodes("sct", "ct")
 
-        def done(result: tuple[Node, list[list[str]]]) -> str:
+        def done(result: tuple[Node, list[tuple[str, str]]]) -> str:
             show_everywhere(result[0])
-            return "\n".join(f"{name}: {value}" for name, value in result[1])
+            return as_lines(result[1])
 
         self.panel.activity.start(lambda task: attenuation(task, sct, ct, None), done)

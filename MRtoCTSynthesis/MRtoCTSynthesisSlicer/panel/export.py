@@ -15,7 +15,7 @@ from ..actions.transfer import absolute
 from ..scene.dicom import dicom_file_of
 from ..scene.images import Node
 from ..scene.results import SOURCE
-from .section import Section, show_text
+from .section import Section, path_in, show_text
 
 if TYPE_CHECKING:
     from .panel import Panel
@@ -56,7 +56,7 @@ class ExportSection(Section):
         show_text(self.ui.identity, about)
         named = not self._needs_patient or all(vars(self._patient()).values())
         needs = {_("a synthetic CT"): sct, _("the patient's name, ID and position"): named}
-        self.offer(self.ui.exportButton, needs | {_("a folder"): self.ui.folder.currentPath})
+        self.offer(self.ui.exportButton, needs | {_("a folder"): path_in(self.ui.folder)})
 
     def _patient(self) -> NewPatient:
         return NewPatient(
@@ -65,7 +65,7 @@ class ExportSection(Section):
 
     def _export(self) -> None:
         sct, segmentation = self.ui.sct.currentNode(), self.ui.segmentation.currentNode()
-        parent, day = absolute(self.ui.folder.currentPath), f"{datetime.date.today():%Y%m%d}"
+        parent, day = absolute(path_in(self.ui.folder)), f"{datetime.date.today():%Y%m%d}"
         folder = next(path for number in itertools.count(1) if not (path := parent / f"sCT-{day}-{number}").exists())
         patient = self._patient() if self._needs_patient else None
         self.panel.activity.start(

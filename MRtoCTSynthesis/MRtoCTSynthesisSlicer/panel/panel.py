@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import qt
-from slicer.i18n import tr as _
+import slicer
 
+from .. import RESOURCES
 from .activity import Activity
 from .dose import DoseSection
 from .export import ExportSection
@@ -18,6 +19,13 @@ from .train import TrainSection
 
 
 class Panel:
+    """The sections scroll, and the progress and the messages stay in sight under them.
+
+    Args:
+        layout: The Qt layout of the module's widget.
+        get_parameter_node: Returns the parameter node of the present scene.
+    """
+
     def __init__(self, layout: Any, get_parameter_node: Callable[[], Any]) -> None:
         self._sections: list[Section] = []
         self.parameters = Parameters(get_parameter_node, self.refresh)
@@ -30,29 +38,49 @@ class Panel:
         self.export = ExportSection(self)
         self._sections = [self.samples, self.train, self.synthesize, self.review, self.dose, self.export]
 
-        notice = qt.QLabel(_("Research software, not a medical device."))
-        notice.wordWrap = True
-        layout.addWidget(notice)
+        self.scroll_area = slicer.util.loadUI(str(RESOURCES / "UI" / "Panel.ui"))
+        column = self.scroll_area.widget().layout()
         for section in self._sections:
-            layout.addWidget(section.widget)
-            section.widget.connect(
-                "contentsCollapsed(bool)", lambda shut, one=section: None if shut else self.open(one)
-            )
+            column.addWidget(section.widget)
+            section.widget.connect("contentsCollapsed(bool)", lambda shut, one=section: self._on_toggled(one, shut))
+        column.addStretch(1)
+        layout.addWidget(self.scroll_area, 1)
         layout.addWidget(self.activity.widget)
-        layout.addStretch(1)
+
+        self._to_reveal: Any = None
+        self._reveal_timer = qt.QTimer()
+        self._reveal_timer.setSingleShot(True)
+        self._reveal_timer.connect("timeout()", self._scroll_to_result)
         self.parameters.attach()
 
     def open(self, section: Section) -> None:
-        """One section at a time, so that the progress bar stays in sight."""
+        """Open a section and close the others."""
         for other in self._sections:
             other.widget.collapsed = other is not section
 
+    def reveal(self, widget: Any) -> None:
+        """Scroll to a widget that shows a result, once the panel has made room for it."""
+        self._to_reveal = widget
+        self._reveal_timer.start(0)
+
     def refresh(self) -> None:
+        """Bring every section in line with the choices."""
         for section in self._sections:
             section.refresh()
 
     def close(self) -> None:
+        """End any run, and let go of the scene."""
+        self._reveal_timer.stop()
         self.activity.cancel()
         self.parameters.close()
         for section in self._sections:
             section.close()
+
+    def _on_toggled(self, section: Section, collapsed: bool) -> None:
+        if not collapsed:
+            self.open(section)
+
+    def _scroll_to_result(self) -> None:
+        slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # Nested layouts settle one after another.
+        if self._to_reveal.visible:
+            self.scroll_area.ensureWidgetVisible(self._to_reveal, 0, 0)

@@ -9,11 +9,12 @@ from slicer.i18n import tr as _
 from MRtoCTSynthesisLib import UserError
 
 from ..actions.profile import plot_profile
-from ..actions.review import ALIGNED_CT, MISCLASSIFIED, RESIDUAL, Review, review
-from ..actions.synthesis import UNCERTAINTY
-from ..layouts import show_chart, show_in_last_view
+from ..actions.review import ALIGNED_CT, MISCLASSIFIED, RESIDUAL, Review, describe_conditions, review
+from ..actions.synthesis import PROFILE_LINE, UNCERTAINTY
 from ..scene.images import Node
-from ..scene.results import find_result
+from ..scene.results import find_result, first_source, result_node
+from ..views.overlays import assign_overlays
+from ..views.showing import show_chart, show_in_last_view
 from .section import Section, show_text
 
 if TYPE_CHECKING:
@@ -32,10 +33,13 @@ class ReviewSection(Section):
         self.ui.lineButton.connect("clicked()", self._place_line)
         self.ui.shownMap.connect("currentIndexChanged(int)", self._show_map)
 
-    def choose(self, sct: Node, mr: Node) -> None:
-        if self.ui.mr.currentNode() not in (None, mr):  # The CT and the segments belong to the patient before.
-            self.ui.ct.setCurrentNode(None)
-            self.ui.segmentation.setCurrentNode(None)
+    def choose(self, sct: Node | None, mr: Node) -> None:
+        """Select a synthetic CT and its MR, and deselect what belongs to the patient before."""
+        earlier_sct = self.ui.sct.currentNode()
+        earlier_mr = self.ui.mr.currentNode() or (earlier_sct and first_source(earlier_sct))
+        if earlier_mr not in (None, mr):
+            for selector in (self.ui.ct, self.ui.segmentation, self.ui.line):
+                selector.setCurrentNode(None)
         self.ui.mr.setCurrentNode(mr)
         self.ui.sct.setCurrentNode(sct)
         self._reviewed = []
@@ -61,15 +65,14 @@ class ReviewSection(Section):
     def _review(self) -> None:
         nodes = [getattr(self.ui, name).currentNode() for name in ("sct", "ct", "mr", "segmentation", "line")]
         sct, ct, mr, segmentation, line = nodes
-        model = self.panel.synthesize.ui.model.currentPath if self.panel.synthesize.card else None
+        model = self.panel.synthesize.model
         alignment = _ALIGNMENTS[self.ui.alignment.currentIndex]
 
         def done(result: Review) -> str:
             lines = list(result.flags)
             if result.scores is not None:
-                conditions = _("Mask: {mask}.\nAlignment: {alignment}.").format(**result.scores)
-                lines[:0] = [str(result.scores["summary"]), conditions]
-            show_text(self.ui.summary, "\n".join(lines))
+                lines = [str(result.scores["summary"]), describe_conditions(result.scores), *lines]
+            self.show_result(self.ui.summary, "\n".join(lines))
             self._reviewed = [sct, ct]
             self.panel.dose.choose(sct, ct, segmentation)
             self._show_map()
@@ -82,12 +85,15 @@ class ReviewSection(Section):
             show_in_last_view(find_result(sct, _MAPS[self.ui.shownMap.currentIndex]))
 
     def _place_line(self) -> None:
-        line = self.ui.line.currentNode()
-        if line is None:
-            line = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsLineNode", _("Profile line"))
-            line.CreateDefaultDisplayNodes()
-            self.ui.line.setCurrentNode(line)
+        """Always the module's own line: one that the user has chosen may be a measurement, and keeps its points."""
+        sct = self.ui.sct.currentNode()
+        line = result_node(sct, PROFILE_LINE, "vtkMRMLMarkupsLineNode", _("profile line"))
+        line.CreateDefaultDisplayNodes()
         line.RemoveAllControlPoints()
+        line.GetDisplayNode().SetVisibility(True)
+        line.GetDisplayNode().SetPropertiesLabelVisibility(False)
+        assign_overlays(sct, line)
+        self.ui.line.setCurrentNode(line)
         application = slicer.app.applicationLogic()
         application.GetSelectionNode().SetReferenceActivePlaceNodeClassName(line.GetClassName())
         application.GetSelectionNode().SetActivePlaceNodeID(line.GetID())

@@ -34,6 +34,7 @@ class SamplesSection(Section):
 
     def _loaded(self, sample: Sample) -> str:
         self.panel.synthesize.selector(0).setCurrentNode(sample.mr)
+        self.panel.review.choose(None, sample.mr)
         self.panel.review.ui.ct.setCurrentNode(sample.ct)
         self.panel.review.ui.segmentation.setCurrentNode(sample.segmentation)
         return _("The phantom is loaded.")

@@ -1,12 +1,14 @@
 """What the sections of the panel have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import slicer
 from slicer.i18n import tr as _
 
 from .. import RESOURCES
+from ..actions.transfer import absolute
 from ..scene.results import SCALAR_VOLUME
 
 if TYPE_CHECKING:
@@ -40,6 +42,11 @@ class Section:
         label.visible = bool(lacking)
         button.toolTip = _("Wait for the current work, or cancel it.") if self.panel.activity.busy else label.text
 
+    def show_result(self, label: Any, text: str) -> None:
+        """Put a run's result into a label of this section, and scroll to it."""
+        show_text(label, text)
+        self.panel.reveal(label)
+
     def new_volume_selector(self, key: str) -> Any:
         selector = slicer.qMRMLNodeComboBox()
         selector.nodeTypes = [SCALAR_VOLUME]
@@ -49,6 +56,23 @@ class Section:
         return selector
 
 
+def path_in(field: Any) -> str:
+    """The text of a path field, without the spaces that come along when a path is pasted."""
+    return str(field.currentPath).strip()
+
+
+def file_to_write(field: Any, suffix: str) -> Path:
+    """The file that a path field names, with `suffix` added unless it is there."""
+    path = absolute(path_in(field))
+    return path if path.suffix.lower() == suffix else path.with_name(path.name + suffix)
+
+
+def as_lines(rows: Iterable[tuple[str, str]]) -> str:
+    """One "name: value" a line."""
+    return "\n".join(f"{name}: {value}" for name, value in rows)
+
+
 def show_text(label: Any, text: str) -> None:
+    """Set a label's text. An empty label is hidden, so that it takes no room."""
     label.text = text
     label.visible = bool(text)

@@ -8,23 +8,27 @@ from slicer.i18n import tr as _
 from MRtoCTSynthesisLib import UserError
 from MRtoCTSynthesisLib.workflows.card import Card, read_card
 
-from ..actions.synthesis import record_of, synthesize
+from ..actions.synthesis import SYNTHETIC, record_of, synthesize
 from ..actions.transfer import absolute
-from ..layouts import show_everywhere
 from ..scene.images import Node
-from .section import Section, show_text
+from ..scene.results import SCALAR_VOLUME, SOURCE
+from ..scene.roles import ROLE
+from ..views.showing import show_everywhere
+from .section import Section, as_lines, path_in, show_text
 
 if TYPE_CHECKING:
     from .panel import Panel
 
-_LAST_MODEL = "MRtoCTSynthesis/LastModel"
+LAST_MODEL_SETTING = "MRtoCTSynthesis/LastModel"
 
 
 class SynthesizeSection(Section):
     def __init__(self, panel: "Panel") -> None:
         super().__init__(panel, "Synthesize", "model", "output", "uncertainty")
-        panel.parameters.set_default("Synthesize.model", qt.QSettings().value(_LAST_MODEL, ""))
+        panel.parameters.set_default("Synthesize.model", qt.QSettings().value(LAST_MODEL_SETTING, ""))
+        self.ui.output.addAttribute(SCALAR_VOLUME, ROLE, SYNTHETIC)  # It lists, and creates, only such volumes.
         self.card: Card | None = None
+        self._card_state: tuple[str, int | None] | None = None  # The file that the card was read from, and its time.
         self._rows: list[tuple[Any, Any]] = []
         self.ui.applyButton.connect("clicked()", self._apply)
 
@@ -37,8 +41,18 @@ class SynthesizeSection(Section):
         return self._rows[number][1]
 
     @property
+    def model(self) -> str | None:
+        """The path of the chosen model, if it can be read."""
+        return path_in(self.ui.model) if self.card else None
+
+    @property
     def _input_names(self) -> tuple[str, ...]:
         return self.card.recipe.inputs if self.card else ("mr",)
+
+    def remember_model(self, path: str) -> None:
+        """Offer this model in the next scene, and after a restart."""
+        qt.QSettings().setValue(LAST_MODEL_SETTING, path)
+        self.panel.parameters.set_default("Synthesize.model", path)
 
     def refresh(self) -> None:
         self._show_card()
@@ -50,28 +64,42 @@ class SynthesizeSection(Section):
             show_text(label, f"{names[number].upper()}:" if number < len(names) else "")
             selector.visible = number < len(names)
         self.offer(self.ui.applyButton, needs)
+        self._drop_other_patients_output()
+
+    def _drop_other_patients_output(self) -> None:
+        """An output that is left over from the patient before would be overwritten with this one."""
+        output = self.ui.output.currentNode()
+        if output is None or output.GetImageData() is None:
+            return
+        if output.GetNodeReference(SOURCE) is not self.selector(0).currentNode():
+            self.ui.output.setCurrentNode(None)
 
     def _show_card(self) -> None:
-        path, summary, self.card = self.ui.model.currentPath, "", None
+        path = path_in(self.ui.model)
+        state = (path, _modified_at(path))
+        if state == self._card_state:
+            return
+        self._card_state = state
+        self.card = None
+        summary = ""
+        details = ""
         try:
-            self.card = read_card(absolute(path)) if path else None
+            if path:
+                self.card = read_card(absolute(path))
         except UserError as error:
             summary = str(error)
         if self.card is not None:
-            summary = "\n".join(f"{name}: {value}" for name, value in self.card.summary())
-            qt.QSettings().setValue(_LAST_MODEL, path)
-            self.panel.parameters.set_default("Synthesize.model", path)
+            summary = as_lines(self.card.summary())
+            details = as_lines(self.card.rows()[len(self.card.summary()) :])
+            self.remember_model(path)
         show_text(self.ui.card, summary)
-        details = self.card.rows()[len(self.card.summary()) :] if self.card else []
-        show_text(self.ui.cardDetails, "\n".join(f"{name}: {value}" for name, value in details))
+        show_text(self.ui.cardDetails, details)
 
     def _apply(self) -> None:
         inputs = [self.selector(number).currentNode() for number in range(len(self._input_names))]
-        model, output, uncertainty = (
-            self.ui.model.currentPath,
-            self.ui.output.currentNode(),
-            self.ui.uncertainty.checked,
-        )
+        model = path_in(self.ui.model)
+        output = self.ui.output.currentNode()
+        uncertainty = self.ui.uncertainty.checked
         # Never saved, and good for one run only: the next patient is checked again.
         override, self.ui.override.checked = self.ui.override.checked, False
 
@@ -86,3 +114,11 @@ class SynthesizeSection(Section):
         self.panel.activity.start(
             lambda task: synthesize(task, model, inputs, output, uncertainty, override=override), done
         )
+
+
+def _modified_at(path: str) -> int | None:
+    """None if there is no such file."""
+    try:
+        return absolute(path).stat().st_mtime_ns
+    except (OSError, UserError):
+        return None

@@ -13,8 +13,7 @@ from MRtoCTSynthesisLib.preprocessing import ALIGNMENTS
 from MRtoCTSynthesisLib.workflows.card import Card
 
 from ..actions.training import cross_validate, train
-from ..actions.transfer import absolute
-from .section import Section, show_text
+from .section import Section, as_lines, file_to_write, path_in, show_text
 from .settings_form import SettingsForm
 
 if TYPE_CHECKING:
@@ -59,14 +58,15 @@ class TrainSection(Section):
         self.ui.alignment.enabled = not self.ui.aligned.checked
         for widget in (self.ui.caseCount, self.ui.caseCountLabel, self.ui.cases):
             widget.visible = self._from_scene
+        needs: dict[str, object]
         if self._from_scene:
             self._lay_out_cases()
             cases = self._cases()
             needs = {_("a volume in every column of each case"): cases and all(None not in case for case in cases)}
         else:
-            needs = {_("a cohort"): self._cohort.currentPath}
-        self.offer(self.ui.trainButton, needs | {_("a file to save the model in"): self.ui.model.currentPath})
-        self.offer(self.ui.compareButton, needs | {_("a folder for the results"): self.ui.results.currentPath})
+            needs = {_("a cohort"): path_in(self._cohort)}
+        self.offer(self.ui.trainButton, needs | {_("a file to save the model in"): path_in(self.ui.model)})
+        self.offer(self.ui.compareButton, needs | {_("a folder for the results"): path_in(self.ui.results)})
         about = METHODS[self.ui.method.currentText]
         self.settings.offer(self.ui.method.currentText)
         self.ui.preset.enabled = len(about.presets) > 1
@@ -107,22 +107,20 @@ class TrainSection(Section):
         options = {"inputs": inputs, "target": target, "aligned": self.ui.aligned.checked, "seed": self.ui.seed.value}
         options["alignment"] = ALIGNMENTS[self.ui.alignment.currentIndex]
         options["series"] = [text.strip() for text in self.ui.series.text.split(",") if text.strip()]
-        return self._cases() if self._from_scene else self._cohort.currentPath, options
+        return self._cases() if self._from_scene else path_in(self._cohort), options
 
     def _cross_validate(self) -> None:
         method, (cohort, options) = self.ui.method.currentText, self._cohort_and_options()
         settings = ",".join(f"{name}={value}" for name, value in self.settings.values(method).items())
         methods = [f"{method}={method}:{settings}", *(text for text in self.ui.compared.text.split() if text != method)]
-        folder, folds = self.ui.results.currentPath, self.ui.folds.value if self.ui.folds.value > 1 else None
+        folder, folds = path_in(self.ui.results), self.ui.folds.value if self.ui.folds.value > 1 else None
         self.panel.activity.start(
             lambda task: cross_validate(task, cohort, folder, methods, folds=folds, **options),
-            lambda rows: "\n".join(f"{name}: {value}" for name, value in rows.items()),
+            lambda rows: as_lines(rows.items()),
         )
 
     def _train(self) -> None:
-        model = absolute(self.ui.model.currentPath)
-        if not model.suffix:
-            model = model.with_suffix(".mr2ct")
+        model = file_to_write(self.ui.model, ".mr2ct")
         if model.is_file() and not slicer.util.confirmOkCancelDisplay(
             _("Replace the model file that is already there?")
         ):
@@ -131,7 +129,7 @@ class TrainSection(Section):
         options |= {"method": method, "preset": self._preset, **self.settings.values(method)}
 
         def done(card: Card) -> str:
-            show_text(self.ui.estimate, _("Estimated error: {error}.").format(error=card.estimated_error))
+            self.show_result(self.ui.estimate, _("Estimated error: {error}.").format(error=card.estimated_error))
             self.panel.synthesize.ui.model.currentPath = str(model)
             message = _("Trained on {count} cases. A picture of each is in {folder}, beside the model.")
             return "\n".join(

@@ -1,57 +1,122 @@
 """Windows, colours and legends."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import slicer
 
-from MRtoCTSynthesisLib.evaluation.pictures import CT_WINDOW_HU, paint
+from MRtoCTSynthesisLib.evaluation.pictures import CT_WINDOW_HU, DIVERGING, GREY, HEAT, paint
 
 from .images import Node
-from .results import ROLE
+from .roles import role_of, set_role
 
-Colour = tuple[int, int, int]
+Colour: TypeAlias = tuple[int, int, int]  # Red, green and blue, from 0 to 255.
+Window: TypeAlias = tuple[float, float]  # The values at the two ends of a scale.
+
+_STEPS = 255  # An odd number, so that a diverging scale has a colour for zero.
 
 
-def set_window(volume: Node, window: tuple[float, float] = CT_WINDOW_HU) -> None:
+@dataclass(frozen=True)
+class Scale:
+    """A continuous colour scale.
+
+    Attributes:
+        name: Identifies its colour table in a scene. A scale whose colours change needs a new name.
+        colours: Evenly spaced from the low end to the high end.
+        clear: The part that lets the image underneath show, as fractions of the scale's length.
+    """
+
+    name: str
+    colours: Sequence[Colour]
+    clear: tuple[float, float] = (0, 0)
+
+
+GREY_SCALE = Scale("grey", GREY)
+RESIDUAL_SCALE = Scale("diverging", DIVERGING)
+UNCERTAINTY_SCALE = Scale("heat", HEAT)
+# These three lie over anatomy, so they are bright throughout.
+DOSE_SCALE = Scale(
+    "dose wash", ((40, 60, 255), (0, 200, 255), (0, 255, 60), (255, 255, 0), (255, 20, 0)), clear=(0, 0.1)
+)
+DOSE_DIFFERENCE_SCALE = Scale(
+    "dose difference wash", ((0, 60, 255), (0, 200, 255), (255, 255, 255), (255, 200, 0), (255, 0, 0)), (0.45, 0.55)
+)
+GAMMA_SCALE = Scale("gamma wash", ((0, 190, 90), (110, 255, 110), (255, 255, 255), (255, 70, 50), (255, 0, 160)))
+
+
+def set_window(volume: Node, window: Window = CT_WINDOW_HU) -> None:
+    """Fix the values that the two ends of a volume's scale stand for."""
     volume.CreateDefaultDisplayNodes()
-    volume.GetDisplayNode().SetAutoWindowLevel(False)
-    volume.GetDisplayNode().SetWindowLevelMinMax(*window)
+    display = volume.GetDisplayNode()
+    with slicer.util.NodeModify(display):
+        display.SetAutoWindowLevel(False)
+        display.SetWindowLevelMinMax(*window)
 
 
-def show_as_map(volume: Node, palette: str, colours: Sequence[Colour], window: tuple[float, float], title: str) -> None:
-    """A continuous scale through `colours`, with a legend."""
-    ramp = paint(np.linspace(0, 1, 255), (0, 1), colours)
+def show_as_map(volume: Node, scale: Scale, window: Window, title: str) -> None:
+    """Colour a volume by a scale that spans `window`, and give it a legend with this title."""
     set_window(volume, window)
-    _use_colours(volume, palette, [(str(index), colour) for index, colour in enumerate(ramp)])
+    table = _colour_table(scale.name) or _table_of_scale(scale)
+    volume.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
     legend = _legend(volume, title)
-    legend.SetLabelFormat("%.4g")
+    legend.SetLabelFormat("%5.4g")  # The labels are scaled to fill their width, so short ones are padded.
     legend.SetNumberOfLabels(5)
 
 
-def show_as_classes(labelmap: Node, palette: str, classes: Sequence[tuple[str, Colour]], title: str) -> None:
-    _use_colours(labelmap, palette, classes)
+def hide_zeros(volume: Node) -> None:
+    """Draw each voxel as a square, and let the image underneath show where the value is exactly zero."""
+    display = volume.GetDisplayNode()
+    with slicer.util.NodeModify(display):
+        display.SetInterpolate(False)
+        display.SetAutoThreshold(False)
+        display.SetThreshold(np.finfo(np.float32).tiny, np.finfo(np.float32).max)
+        display.SetApplyThreshold(True)
+
+
+def show_as_classes(labelmap: Node, name: str, classes: Sequence[tuple[str, Colour]], title: str) -> None:
+    """Colour a label map, and give it a legend with this title.
+
+    Args:
+        labelmap: The volume.
+        name: Identifies the colour table in a scene.
+        classes: The name and the colour of each label, from 0.
+        title: Of the legend.
+    """
+    table = _colour_table(name) or _new_colour_table(name, [(label, colour, 1.0) for label, colour in classes])
+    labelmap.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
     _legend(labelmap, title).SetUseColorNamesForLabels(True)
 
 
-def _use_colours(volume: Node, palette: str, entries: Sequence[tuple[str, Sequence[int]]]) -> None:
+def _colour_table(name: str) -> Node | None:
     tables = slicer.util.getNodesByClass("vtkMRMLColorTableNode")
-    table = next((node for node in tables if node.GetAttribute(ROLE) == palette), None)
-    if table is None:
-        table = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLColorTableNode", f"MRtoCTSynthesis {palette}")
-        table.SetAttribute(ROLE, palette)
-        table.SetHideFromEditors(False)  # A hidden node is not offered for saving.
-        with slicer.util.NodeModify(table):
-            table.SetTypeToUser()
-            table.SetNumberOfColors(len(entries))
-            table.GetLookupTable().SetRange(0, len(entries) - 1)
-            for index, (name, colour) in enumerate(entries):
-                table.SetColor(index, name, *(band / 255 for band in colour), 1.0)
-    volume.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
+    return next((table for table in tables if role_of(table) == name), None)
+
+
+def _table_of_scale(scale: Scale) -> Node:
+    positions = np.linspace(0, 1, _STEPS)
+    colours = paint(positions, (0, 1), scale.colours)
+    is_clear = (scale.clear[0] <= positions) & (positions < scale.clear[1])
+    opacities = np.where(is_clear, 0.0, 1.0)
+    return _new_colour_table(scale.name, [(str(step), colours[step], opacities[step]) for step in range(_STEPS)])
+
+
+def _new_colour_table(name: str, entries: Sequence[tuple[str, Colour, float]]) -> Node:
+    table = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLColorTableNode", f"MRtoCTSynthesis {name}")
+    set_role(table, name)
+    table.SetHideFromEditors(False)  # A hidden node is not offered for saving.
+    with slicer.util.NodeModify(table):
+        table.SetTypeToUser()
+        table.SetNumberOfColors(len(entries))
+        table.GetLookupTable().SetRange(0, len(entries) - 1)
+        for index, (label, colour, opacity) in enumerate(entries):
+            table.SetColor(index, label, *(band / 255 for band in colour), opacity)
+    return table
 
 
 def _legend(volume: Node, title: str) -> Node:
     legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(volume)
     legend.SetTitleText(title)
-    legend.SetSize(0.2, 0.7)
+    legend.SetSize(0.15, 0.5)
     return legend

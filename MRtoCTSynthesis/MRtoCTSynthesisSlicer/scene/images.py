@@ -60,6 +60,20 @@ def world_to_indices(volume: Node, points: np.ndarray) -> np.ndarray:
     return np.array([to_index.MultiplyPoint((*to_local.TransformPoint(point), 1))[2::-1] for point in points])
 
 
+def central_point(mask: sitk.Image, frame: Node) -> np.ndarray | None:
+    """In world coordinates, the voxel of the mask that is nearest to its centre of mass. None for an empty mask.
+
+    The centre itself may lie outside, as that of two kidneys does. `mask` is in the coordinates of the volume `frame`.
+    """
+    points = Grid.of(mask).points(np.argwhere(voxels_of(mask))[:, ::-1])
+    if not len(points):
+        return None
+    nearest = points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()]
+    world = np.zeros(3)
+    frame.TransformPointToWorld(_SWAP[:3, :3] @ nearest, world)
+    return world
+
+
 def _index_to_ras(grid: Grid) -> Any:
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = grid.direction * grid.spacing, grid.origin

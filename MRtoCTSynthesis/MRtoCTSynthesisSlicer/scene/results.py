@@ -1,4 +1,7 @@
-"""Result nodes. Each remembers its role and the node that it was made from, so a second run finds and updates it."""
+"""Result nodes. Each remembers its role and the node that it was made from, so a second run finds and updates it.
+
+The module writes to no other nodes, and removes no others.
+"""
 
 from collections.abc import Sequence
 
@@ -10,23 +13,32 @@ from slicer.i18n import tr as _
 from MRtoCTSynthesisLib import UserError
 
 from .images import Node, set_image
+from .roles import role_of, set_role
 
-ROLE = "MRtoCTSynthesis.Role"
 SOURCE = "MRtoCTSynthesis.Source"
 SCALAR_VOLUME = "vtkMRMLScalarVolumeNode"
 
 
+def first_source(node: Node) -> Node:
+    """The node from which this one was made in one step or several, such as the MR of a residual. Or itself."""
+    chain = [node]
+    while (source := chain[-1].GetNodeReference(SOURCE)) is not None and source not in chain:
+        chain.append(source)
+    return chain[-1]
+
+
 def results_of(source: Node) -> list[Node]:
-    scene = slicer.mrmlScene
-    nodes = (scene.GetNthNode(index) for index in range(scene.GetNumberOfNodes()))
-    return [node for node in nodes if node.GetAttribute(ROLE) and node.GetNodeReference(SOURCE) is source]
+    """The nodes that the module made directly from `source`."""
+    return [node for node in slicer.mrmlScene.GetNodes() if role_of(node) and node.GetNodeReference(SOURCE) is source]
 
 
 def find_result(source: Node, role: str) -> Node | None:
-    return next((node for node in results_of(source) if node.GetAttribute(ROLE) == role), None)
+    """The result of `source` that has this role, if there is one."""
+    return next((node for node in results_of(source) if role_of(node) == role), None)
 
 
 def result_node(source: Node, role: str, node_class: str, title: str) -> Node:
+    """The result of `source` that has this role. A new one is named after its source and `title`."""
     node = find_result(source, role)
     if node is None:
         node = slicer.mrmlScene.AddNewNodeByClass(node_class, unique_name(f"{source.GetName()} {title}"))
@@ -35,7 +47,7 @@ def result_node(source: Node, role: str, node_class: str, title: str) -> Node:
 
 
 def result_volume(source: Node, role: str, title: str, image: sitk.Image, node_class: str = SCALAR_VOLUME) -> Node:
-    """`image` is in the coordinates of the volume `source`."""
+    """A `result_node` that holds `image`, which is in the coordinates of the volume `source`."""
     node = result_node(source, role, node_class, title)
     set_image(node, image, source)
     node.CreateDefaultDisplayNodes()
@@ -43,6 +55,7 @@ def result_volume(source: Node, role: str, title: str, image: sitk.Image, node_c
 
 
 def result_table(source: Node, role: str, title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Node:
+    """A `result_node` that holds a table of texts, locked against edits."""
     node = result_node(source, role, "vtkMRMLTableNode", title)
     with slicer.util.NodeModify(node):
         node.RemoveAllColumns()
@@ -58,43 +71,65 @@ def result_table(source: Node, role: str, title: str, header: Sequence[str], row
 
 
 def distinct(names: Sequence[str]) -> list[str]:
-    """Tables and plots find a column by its name, and two segments may share one."""
-    return [f"{name} ({count + 1})" if (count := names[:at].count(name)) else name for at, name in enumerate(names)]
+    """The names, with a number after each repeat. Tables and plots find a column by its name."""
+    unique: list[str] = []
+    for name in names:
+        candidate = name
+        number = 1
+        while candidate in unique:
+            number += 1
+            candidate = f"{name} ({number})"
+        unique.append(candidate)
+    return unique
 
 
 def adopt(node: Node, source: Node, role: str) -> None:
-    """Mark the node as a result, and put it beside its source in the subject hierarchy."""
-    node.SetAttribute(ROLE, role)
+    """Mark the node as a result of `source`, and put it in the subject hierarchy.
+
+    It goes beside its source. The parts of a chart go inside the chart, which is folded up.
+    """
+    set_role(node, role)
     node.SetNodeReferenceID(SOURCE, source.GetID())
-    if node.IsA("vtkMRMLStorableNode"):
-        hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
-        source_item = hierarchy.GetItemByDataNode(source)
-        hierarchy.CreateItem(hierarchy.GetItemParent(source_item) if source_item else hierarchy.GetSceneItemID(), node)
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    source_item = hierarchy.GetItemByDataNode(source)
+    if not source_item:
+        hierarchy.CreateItem(hierarchy.GetSceneItemID(), node)
+    elif source.IsA("vtkMRMLPlotChartNode"):
+        hierarchy.CreateItem(source_item, node)
+        hierarchy.SetItemExpanded(source_item, False)
+    else:
+        hierarchy.CreateItem(hierarchy.GetItemParent(source_item), node)
 
 
 def remove_results(source: Node, keep: Sequence[str] = ()) -> None:
+    """Remove the results of `source`, except those whose roles are in `keep`."""
     for node in results_of(source):
-        if node.GetAttribute(ROLE) not in keep:
+        if role_of(node) not in keep:
             remove_result(node)
 
 
 def remove_result(node: Node | None) -> None:
+    """Remove a result with its display and storage nodes, and all that was made from it."""
     if node is None:
         return
     remove_results(node)
-    parts = [node.GetStorageNode()] if node.IsA("vtkMRMLStorableNode") else []
+    parts = [node]
+    if node.IsA("vtkMRMLStorableNode"):
+        parts.append(node.GetStorageNode())
     if node.IsA("vtkMRMLDisplayableNode"):
         parts += [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
-    for part in (node, *parts):
+    for part in parts:
         if part is not None and part.GetScene() is not None:
             slicer.mrmlScene.RemoveNode(part)
 
 
 def unique_name(name: str) -> str:
+    """`name`, with a number if a node already has it."""
     return str(slicer.mrmlScene.GenerateUniqueName(name) if slicer.mrmlScene.GetFirstNodeByName(name) else name)
 
 
 def require_in_scene(*nodes: Node | None) -> None:
+    """Refuse to go on if one of the nodes has been deleted. None is skipped."""
     for node in nodes:
         if node is not None and node.GetScene() is None:
             raise UserError(_('"{name}" was deleted during the run. Nothing was changed.').format(name=node.GetName()))

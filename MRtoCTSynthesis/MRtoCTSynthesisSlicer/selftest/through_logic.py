@@ -1,6 +1,5 @@
-"""The whole workflow on phantoms, with checks. It runs inside Slicer, with or without a main window."""
+"""The workflow through the Logic, with checks of its numbers."""
 
-import tempfile
 import unittest
 from collections.abc import Callable
 from pathlib import Path
@@ -9,17 +8,21 @@ from typing import Any
 import numpy as np
 import slicer
 
+TRAINING_SEEDS = (1, 2, 3)  # Of the phantoms. The one that is synthesized has seed 0.
+QUICK_TRAINING = {"samples": 40_000, "filter_steps": 500}
 
-def run_workflow(check: unittest.TestCase, logic: Any, say: Callable[[str], None]) -> None:
-    say("Making phantoms")
-    unseen, *others = (logic.loadSampleData("head", seed) for seed in range(4))
-    with tempfile.TemporaryDirectory(dir=slicer.app.temporaryPath) as folder:
-        model = Path(folder) / "selftest.mr2ct"
+
+def run_through_logic(check: unittest.TestCase, logic: Any, model: Path, say: Callable[[str], None]) -> None:
+    """Take a phantom through the Logic's calls. The file `model` is trained first, unless it is there."""
+    if not model.is_file():
         say("Training")
-        card = logic.train([(one.mr, one.ct) for one in others], model, aligned=True, samples=40_000, filter_steps=500)
-        check.assertEqual(card.cases, 3)
-        say("Synthesizing")
-        sct = logic.synthesize(model, unseen.mr)
+        phantoms = [logic.loadSampleData("head", seed) for seed in TRAINING_SEEDS]
+        card = logic.train([(one.mr, one.ct) for one in phantoms], model, aligned=True, **QUICK_TRAINING)
+        check.assertEqual(card.cases, len(TRAINING_SEEDS))
+
+    say("Synthesizing")
+    unseen = logic.loadSampleData("head", 0)
+    sct = logic.synthesize(model, unseen.mr)
 
     say("Reviewing")
     line = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsLineNode")
@@ -41,4 +44,3 @@ def run_workflow(check: unittest.TestCase, logic: Any, say: Callable[[str], None
     check.assertAlmostEqual(lesion["Dmean"], 60, places=2)
     check.assertLess(abs(lesion["difference_percent"]["Dmean"]), 2)
     check.assertEqual(dose.chart.GetNumberOfPlotSeriesNodes(), 4)
-    say("Test passed")
