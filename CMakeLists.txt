@@ -9,7 +9,7 @@ set(EXTENSION_HOMEPAGE "${MRtoCTSynthesis_URL}")
 set(EXTENSION_CONTRIBUTORS "MRtoCTSynthesis contributors")
 set(EXTENSION_DESCRIPTION "Makes a synthetic CT from an MR scan, with a model trained on your own patients in minutes and without a GPU.")
 set(EXTENSION_ICONURL "${MRtoCTSynthesis_URL}/Resources/MRtoCTSynthesis.png")
-set(EXTENSION_SCREENSHOTURLS "${MRtoCTSynthesis_URL}/Resources/Screenshots/views.png")
+set(EXTENSION_SCREENSHOTURLS "${MRtoCTSynthesis_URL}/Resources/Screenshots/review.png")
 set(EXTENSION_DEPENDS "NA")
 
 #-----------------------------------------------------------------------------

@@ -1,42 +1,31 @@
-"""Runs inside Slicer, for benchmarks/clicks.py: the seconds from a click until its result is drawn."""
+"""Runs inside Slicer, for benchmarks/clicks.py: the seconds from a click until its result is there, and is drawn."""
 
 import json
 import sys
-import time
 from pathlib import Path
 
-import qt
 import slicer
 
+sys.path.append(str(Path(sys.argv[0]).parent))
+from clicking import click_and_wait, open_panel, pause
+
 model, repeats, output, *cases = sys.argv[1:]
-slicer.util.selectModule("MRtoCTSynthesis")
-widget = slicer.util.getModuleWidget("MRtoCTSynthesis")
-widget.logic.installPackages()
-panel = widget.panel
+slicer.util.mainWindow().resize(1920, 1080)
+panel = open_panel()
 
 
 def timed_click(button):
-    start = time.perf_counter()
-    button.click()
-    while panel.activity.busy:
-        slicer.app.processEvents(qt.QEventLoop.WaitForMoreEvents)
-    assert not panel.activity.failed, panel.activity.ui.statusLabel.text
-    slicer.app.processEvents()
-    seconds = time.perf_counter() - start
-    slicer.util.forceRenderAllViews()
-    time.sleep(0.5)  # Nobody clicks sooner.
-    return seconds
+    pause(1)  # Nobody clicks sooner.
+    return click_and_wait(panel, button)
 
 
 panel.synthesize.ui.model.currentPath = model
+buttons = panel.synthesize.ui.applyButton, panel.review.ui.reviewButton
 times = {}
 for case in cases:
     slicer.mrmlScene.Clear()
     ct, mr = (slicer.util.loadVolume(f"{case}/{name}.nii.gz") for name in ("ct", "mr"))
     panel.synthesize.selector(0).setCurrentNode(mr)
     panel.review.ui.ct.setCurrentNode(ct)
-    times[case] = [
-        [timed_click(panel.synthesize.ui.applyButton), timed_click(panel.review.ui.reviewButton)]
-        for _ in range(int(repeats))
-    ]
+    times[case] = [[timed_click(button) for button in buttons] for _ in range(int(repeats))]
 Path(output).write_text(json.dumps(times))

@@ -144,6 +144,15 @@ def test_of_many_structures_the_target_and_three_organs_are_plotted_until_the_us
     assert [series.GetName() for series in plotted()] == chosen
 
 
+def test_a_loaded_dose_is_shown_over_the_chosen_ct_unless_that_is_in_another_frame(logic, unseen, tmp_path):
+    dose = logic.loadRT(write_rtdose(tmp_path / "dose.dcm", lambda points: 30 + 0.5 * points[..., 0]))
+    structures = logic.loadRT(write_rtstruct(tmp_path / "rs.dcm", {"Cube": box((0, -10), (20, 10), range(1, 20, 2))}))
+    logic.compareDoses(dose, None, structures, ct=(ct := load_volume(unseen.ct, "CT")))
+    assert (shown_in(VIEWS[0]), laid_over(VIEWS[0])) == (ct, dose)
+    logic.compareDoses(dose, None, structures, ct=logic.loadSampleData().ct)
+    assert (shown_in(VIEWS[0]), laid_over(VIEWS[0])) == (dose, None)
+
+
 def test_plotting_again_logs_no_error(application, synthesized):
     ui = synthesized.review.ui
     run(synthesized, ui.reviewButton)

@@ -20,7 +20,7 @@ from .dose_results import DoseResult, make_results
 from .dose_views import show_doses
 from .synthesis import record_of
 from .training import keep_file
-from .transfer import absolute, fetch, send_segments, send_volume
+from .transfer import absolute, fetch, may_share_frame, send_segments, send_volume
 
 _ATTENUATION_WINDOW_PER_CM = (0, 0.18)  # Up to dense bone.
 
@@ -43,8 +43,8 @@ def compare_doses(
         against: The dose on the synthetic CT, if there is one.
         segmentation: Each of its segments gets a DVH.
         target: The name of the segment on which the views are centred.
-        ct: Shown under `dose`.
-        sct: Shown under `against`.
+        ct: Shown under `dose`, unless it is known to be in another frame of reference.
+        sct: Likewise shown under `against`.
         options: Those of `mr2ct dvh`.
     """
     if not segment_ids(segmentation):
@@ -59,7 +59,8 @@ def compare_doses(
     require_in_scene(dose, against, segmentation, ct, sct)
     doses = [dose] if against is None else [dose, against]
     result = make_results(dose, doses, segmentation, target, reply.data, images)
-    show_doses(result, [ct, sct], segmentation, prescription=None)
+    anatomy = [image if image is not None and may_share_frame(image, dose) else None for image in (ct, sct)]
+    show_doses(result, anatomy, segmentation, prescription=None)
     return result
 
 

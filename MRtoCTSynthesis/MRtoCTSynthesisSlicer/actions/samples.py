@@ -21,6 +21,7 @@ from ..views.overlays import assign_overlays
 from ..views.showing import show_everywhere
 from ..worker import run_worker
 from .training import keep_file
+from .transfer import STATED_PREFIX
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def load_sample(task: Task, site: str, seed: int) -> Steps[Sample]:
         hierarchy.CreateItem(study, node)
         if image is not None:
             set_image(node, image)
+            node.SetAttribute(STATED_PREFIX + "frame_of_reference", name)  # No patient's dose belongs on it.
         node.CreateDefaultDisplayNodes()
         return node
 

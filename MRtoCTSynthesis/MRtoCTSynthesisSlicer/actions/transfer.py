@@ -7,6 +7,7 @@ import SimpleITK as sitk
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.io.dicom.files import read_header
 from MRtoCTSynthesisLib.io.dicom.volume import set_source
 from MRtoCTSynthesisLib.io.doses import STATED
 from MRtoCTSynthesisLib.io.structures import label_mask
@@ -14,6 +15,7 @@ from MRtoCTSynthesisLib.io.volumes import read_volume, write_volume
 
 from ..scene.dicom import dicom_file_of
 from ..scene.images import Node, image_of, segment_image
+from ..scene.results import first_source
 from ..scene.segments import segment_ids
 from ..task import Steps, Task
 
@@ -65,6 +67,17 @@ def _frame_of(node: Node, frame: Node) -> str:
     """A transform between the two is the user's own registration, and makes the stated frame void."""
     registered = node.GetParentTransformNode() is not frame.GetParentTransformNode()
     return "" if registered else node.GetAttribute(STATED_PREFIX + "frame_of_reference") or ""
+
+
+def may_share_frame(image: Node, dose: Node) -> bool:
+    """False if the two are known to have different frames of reference, and the user has not registered them."""
+    of_dose = _frame_of(dose, image)
+    scan = first_source(image)
+    if (file := dicom_file_of(scan)) is not None:
+        of_image = read_header(file).get("FrameOfReferenceUID")
+    else:
+        of_image = scan.GetAttribute(STATED_PREFIX + "frame_of_reference")
+    return not (of_dose and of_image and of_dose != of_image)
 
 
 def fetch(task: Task, path: Path) -> Steps[sitk.Image]:

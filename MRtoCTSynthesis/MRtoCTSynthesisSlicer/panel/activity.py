@@ -91,10 +91,11 @@ class Activity:
         if task is None:
             return
         try:
-            task.step()
-            if task.finished:
-                self._end(self._on_done(task.result))
-                return
+            with slicer.util.RenderBlocker():  # The views are drawn once, when `on_done` has filled them too.
+                task.step()
+                if task.finished:
+                    self._end(self._on_done(task.result))
+                    return
             if time.monotonic() - self._progress_shown_at > _PROGRESS_INTERVAL_SECONDS:
                 self._show_progress()
             self._timer.start(round(1000 * POLL_SECONDS))

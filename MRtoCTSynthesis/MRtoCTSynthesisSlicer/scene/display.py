@@ -86,7 +86,9 @@ def show_as_classes(labelmap: Node, name: str, classes: Sequence[tuple[str, Colo
     """
     table = _colour_table(name) or _new_colour_table(name, [(label, colour, 1.0) for label, colour in classes])
     labelmap.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
-    _legend(labelmap, title).SetUseColorNamesForLabels(True)
+    legend = _legend(labelmap, title)
+    legend.SetUseColorNamesForLabels(True)
+    legend.SetSize(0.3, 0.4)  # Names are wider than numbers, and would be shrunk to fit.
 
 
 def _colour_table(name: str) -> Node | None:
