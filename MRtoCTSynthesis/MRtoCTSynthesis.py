@@ -19,7 +19,7 @@ from MRtoCTSynthesisSlicer.task import Task
 
 if TYPE_CHECKING:
     from MRtoCTSynthesisLib import NewPatient, Progress
-    from MRtoCTSynthesisLib.workflows.card import Card
+    from MRtoCTSynthesisLib.model.card import Card
     from MRtoCTSynthesisSlicer.actions.dose_results import DoseResult
     from MRtoCTSynthesisSlicer.actions.review import Review
     from MRtoCTSynthesisSlicer.actions.samples import Sample

@@ -2,7 +2,6 @@
 set(LIBRARY_PYTHON_SCRIPTS
   __init__.py
   __main__.py
-  beams.py
   cli/__init__.py
   cli/commands.py
   cli/contrast_commands.py
@@ -16,7 +15,23 @@ set(LIBRARY_PYTHON_SCRIPTS
   cli/parser.py
   cli/reporters.py
   cli/serving.py
-  contours.py
+  cohort/__init__.py
+  cohort/checks.py
+  cohort/digests.py
+  cohort/preparation.py
+  cohort/quality.py
+  cohort/survey.py
+  core/__init__.py
+  core/beams.py
+  core/cluster.py
+  core/contours.py
+  core/errors.py
+  core/geometry.py
+  core/interpolation.py
+  core/jit.py
+  core/parallel.py
+  core/progress.py
+  core/structures.py
   dose/__init__.py
   dose/attenuation.py
   dose/density.py
@@ -27,31 +42,35 @@ set(LIBRARY_PYTHON_SCRIPTS
   dose/gamma.py
   dose/rods.py
   dose/transport.py
-  errors.py
+  engines/__init__.py
+  engines/forest/__init__.py
+  engines/forest/binning.py
+  engines/forest/builder.py
+  engines/forest/ensemble.py
+  engines/forest/features.py
+  engines/forest/filters.py
+  engines/forest/grower.py
+  engines/forest/lanes.py
+  engines/forest/learning.py
+  engines/forest/predictor.py
+  engines/forest/sampling.py
+  engines/forest/stack.py
+  engines/forest/stages.py
+  engines/forest/targets.py
+  engines/forest/traversal.py
+  engines/forest/trees.py
+  engines/network/__init__.py
+  engines/network/layers.py
+  engines/network/learning.py
+  engines/network/optimizer.py
+  engines/network/passes.py
+  engines/network/planes.py
+  engines/network/product.py
+  engines/network/running.py
   evaluation/__init__.py
-  evaluation/charts.py
   evaluation/contrast.py
-  evaluation/pictures.py
   evaluation/scores.py
   evaluation/tissues.py
-  forest/__init__.py
-  forest/binning.py
-  forest/builder.py
-  forest/ensemble.py
-  forest/features.py
-  forest/filters.py
-  forest/grower.py
-  forest/lanes.py
-  forest/learning.py
-  forest/predictor.py
-  forest/sampling.py
-  forest/stack.py
-  forest/stages.py
-  forest/targets.py
-  forest/traversal.py
-  forest/trees.py
-  geometry.py
-  interpolation.py
   io/__init__.py
   io/atomic.py
   io/cache.py
@@ -69,7 +88,6 @@ set(LIBRARY_PYTHON_SCRIPTS
   io/structures.py
   io/tables.py
   io/volumes.py
-  jit.py
   methods/__init__.py
   methods/atlas/__init__.py
   methods/atlas/method.py
@@ -111,44 +129,42 @@ set(LIBRARY_PYTHON_SCRIPTS
   methods/sparse/search.py
   methods/sparse/settings.py
   methods/stored_scans.py
-  network/__init__.py
-  network/layers.py
-  network/learning.py
-  network/optimizer.py
-  network/passes.py
-  network/planes.py
-  network/product.py
-  network/running.py
-  parallel.py
+  model/__init__.py
+  model/card.py
+  model/input_checks.py
+  model/model.py
+  model/prediction.py
+  model/stamps.py
   phantoms/__init__.py
   phantoms/head.py
   phantoms/pelvis.py
   phantoms/scanner.py
   preprocessing/__init__.py
-  preprocessing/alignment/__init__.py
-  preprocessing/alignment/bspline.py
-  preprocessing/alignment/demons.py
-  preprocessing/alignment/levels.py
-  preprocessing/alignment/linear.py
-  preprocessing/alignment/register.py
-  preprocessing/alignment/similarity.py
   preprocessing/bias.py
   preprocessing/body.py
   preprocessing/brain.py
-  preprocessing/common_space.py
   preprocessing/couch.py
   preprocessing/hounsfield.py
   preprocessing/likeness.py
+  preprocessing/masks.py
   preprocessing/prepare.py
   preprocessing/recipe.py
-  progress.py
-  regions.py
+  registration/__init__.py
+  registration/bspline.py
+  registration/common_space.py
+  registration/demons.py
+  registration/levels.py
+  registration/linear.py
+  registration/register.py
+  registration/similarity.py
+  reporting/__init__.py
+  reporting/charts.py
+  reporting/histogram.py
+  reporting/page.py
+  reporting/pictures.py
+  reporting/quality.py
   workflows/__init__.py
-  workflows/batch.py
-  workflows/card.py
-  workflows/cluster.py
-  workflows/comparison.py
-  workflows/contrasts.py
+  workflows/attenuation.py
   workflows/crossval/__init__.py
   workflows/crossval/fold.py
   workflows/crossval/report.py
@@ -156,22 +172,16 @@ set(LIBRARY_PYTHON_SCRIPTS
   workflows/crossval/tables.py
   workflows/crossval/variants.py
   workflows/demo.py
-  workflows/dose_comparison.py
-  workflows/export.py
-  workflows/input_checks.py
-  workflows/model.py
-  workflows/normalization.py
-  workflows/page.py
-  workflows/pet.py
-  workflows/preparation.py
-  workflows/quality.py
-  workflows/recalculation.py
-  workflows/registration.py
+  workflows/dose.py
+  workflows/dvh.py
+  workflows/evaluate.py
+  workflows/histogram.py
+  workflows/normalize.py
+  workflows/predict.py
+  workflows/register.py
   workflows/report.py
-  workflows/sharpening.py
-  workflows/stamps.py
-  workflows/survey.py
-  workflows/training.py
+  workflows/sharpen.py
+  workflows/train.py
   )
 
 #-----------------------------------------------------------------------------

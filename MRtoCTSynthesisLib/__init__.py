@@ -3,26 +3,26 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .errors import Cancelled, UserError
-from .progress import Progress
+from .core.errors import Cancelled, UserError
+from .core.progress import Progress
 
 if TYPE_CHECKING:
     from .io.cohort import Case
     from .io.dicom.identity import NewPatient
     from .io.structures import read_structures
-    from .workflows.batch import predict_cohort
-    from .workflows.comparison import compare, evaluate
-    from .workflows.contrasts import compare_contrasts
+    from .model.model import Model, load_model
+    from .workflows.attenuation import attenuation
     from .workflows.crossval.run import crossval
-    from .workflows.dose_comparison import dvh, gamma
-    from .workflows.model import Model, load_model
-    from .workflows.normalization import normalize
-    from .workflows.pet import attenuation
-    from .workflows.recalculation import recalculate
-    from .workflows.registration import align
+    from .workflows.dose import recalculate
+    from .workflows.dvh import dvh, gamma
+    from .workflows.evaluate import compare, evaluate
+    from .workflows.histogram import compare_contrasts
+    from .workflows.normalize import normalize
+    from .workflows.predict import predict_cohort
+    from .workflows.register import align
     from .workflows.report import write_report
-    from .workflows.sharpening import sharpen
-    from .workflows.training import train
+    from .workflows.sharpen import sharpen
+    from .workflows.train import train
 
 __version__ = "0.2.0"
 __all__ = [
@@ -53,24 +53,24 @@ __all__ = [
 # Imported on first use, so that the command's help and Slicer's start-up do not wait for them.
 _HOMES = {
     "Case": "io.cohort",
-    "Model": "workflows.model",
+    "Model": "model.model",
     "NewPatient": "io.dicom.identity",
-    "attenuation": "workflows.pet",
+    "attenuation": "workflows.attenuation",
     "crossval": "workflows.crossval.run",
-    "compare_contrasts": "workflows.contrasts",
-    "normalize": "workflows.normalization",
-    "sharpen": "workflows.sharpening",
-    "dvh": "workflows.dose_comparison",
-    "gamma": "workflows.dose_comparison",
-    "recalculate": "workflows.recalculation",
+    "compare_contrasts": "workflows.histogram",
+    "normalize": "workflows.normalize",
+    "sharpen": "workflows.sharpen",
+    "dvh": "workflows.dvh",
+    "gamma": "workflows.dvh",
+    "recalculate": "workflows.dose",
     "write_report": "workflows.report",
-    "align": "workflows.registration",
-    "predict_cohort": "workflows.batch",
+    "align": "workflows.register",
+    "predict_cohort": "workflows.predict",
     "read_structures": "io.structures",
-    "compare": "workflows.comparison",
-    "evaluate": "workflows.comparison",
-    "load_model": "workflows.model",
-    "train": "workflows.training",
+    "compare": "workflows.evaluate",
+    "evaluate": "workflows.evaluate",
+    "load_model": "model.model",
+    "train": "workflows.train",
 }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from MRtoCTSynthesisLib.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, voxels_of
 from MRtoCTSynthesisLib.phantoms.scanner import Canvas
 
 # BrainWeb at 1.5 T. PD, T1, T2 and T2* of CSF, grey and white matter.

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from MRtoCTSynthesisLib import Case
 from MRtoCTSynthesisLib.cli.main import main
-from MRtoCTSynthesisLib.geometry import Grid, apply, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, apply, voxels_of
 from MRtoCTSynthesisLib.phantoms import head_phantom
 
 ROOT = Path(__file__).parents[1]

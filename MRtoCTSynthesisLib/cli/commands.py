@@ -6,7 +6,8 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from ..errors import UserError
+from ..core.errors import UserError
+from ..core.progress import Progress
 from ..io.atomic import check_new_folder, check_writable
 from ..io.cache import cache_folder, cache_size, clear_cache
 from ..io.cohort import is_cohort
@@ -15,7 +16,6 @@ from ..io.model_file import check_model_output, qc_folder_of
 from ..io.structures import read_structures
 from ..io.volumes import check_volume_output, read_volume, volume_suffix, write_transform, write_volume
 from ..methods import setting_fields
-from ..progress import Progress
 from .options import cohort_options
 from .reporters import Outcome
 
@@ -30,7 +30,7 @@ def _demo(options: Namespace, progress: Progress) -> Outcome:
 
 
 def _train(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows.training import train
+    from ..workflows.train import train
 
     check_model_output(options.output)
     names = ("method", "preset", *setting_fields())
@@ -44,7 +44,7 @@ def _train(options: Namespace, progress: Progress) -> Outcome:
 
 
 def _predict(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows.model import load_model
+    from ..model.model import load_model
 
     if len(options.inputs) == 1 and is_cohort(Path(options.inputs[0])):
         return _predict_cohort(options, progress)
@@ -75,8 +75,8 @@ def _predict(options: Namespace, progress: Progress) -> Outcome:
 
 
 def _predict_cohort(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows.batch import predict_cohort
-    from ..workflows.model import load_model
+    from ..model.model import load_model
+    from ..workflows.predict import predict_cohort
 
     if volume_suffix(options.output) or options.uncertainty or options.structures or _new_patient(options):
         raise UserError(
@@ -114,8 +114,8 @@ def _new_patient(options: Namespace) -> NewPatient | None:
 
 
 def _export(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows.export import Prediction, Record
-    from ..workflows.stamps import stamped_flags
+    from ..model.prediction import Prediction, Record
+    from ..model.stamps import stamped_flags
 
     source = read_volume(options.source, "MR") if options.source else None
     image = read_volume(options.sct)
@@ -126,8 +126,8 @@ def _export(options: Namespace, progress: Progress) -> Outcome:
 
 
 def _register(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows.model import load_model
-    from ..workflows.registration import align
+    from ..model.model import load_model
+    from ..workflows.register import align
 
     check_volume_outputs([options.output], [options.fixed, options.moving])
     if options.transform and options.transform.suffix not in (".tfm", ".h5"):
@@ -149,7 +149,7 @@ def _cache(options: Namespace, progress: Progress) -> Outcome:
 
 def _evaluate(options: Namespace, progress: Progress) -> Outcome:
     from ..evaluation.scores import score_table
-    from ..workflows.comparison import compare
+    from ..workflows.evaluate import compare
 
     check_volume_outputs(
         [options.residual, options.misclassification, options.aligned_ct], [options.sct, options.ct, options.mask]
@@ -180,7 +180,7 @@ def _evaluate(options: Namespace, progress: Progress) -> Outcome:
 
 
 def _info(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows.card import read_card
+    from ..model.card import read_card
 
     card = read_card(options.model)
     return Outcome(card.rows(), card.as_json())

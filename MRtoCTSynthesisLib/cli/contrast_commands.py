@@ -4,19 +4,19 @@ import dataclasses
 from argparse import Namespace
 from pathlib import Path
 
-from ..errors import UserError
+from ..core.errors import UserError
+from ..core.progress import Progress
 from ..evaluation.scores import as_rows
 from ..io.cohort import modality_of
 from ..io.volumes import ImageSource, read_mask, read_volume, write_volume
-from ..progress import Progress
-from ..workflows.contrasts import ContrastComparison, compare_contrasts
+from ..workflows.histogram import ContrastComparison, compare_contrasts
 from .commands import check_picture_output, check_volume_outputs
 from .options import cohort_options
 from .reporters import Outcome
 
 
 def contrast(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows.training import checked_names, train
+    from ..workflows.train import checked_names, train
 
     check_volume_outputs([options.output], [*options.images, options.against, options.lesions])
     if modality_of(options.target) == "CT":
@@ -39,7 +39,7 @@ def contrast(options: Namespace, progress: Progress) -> Outcome:
 
 
 def normalize(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows import normalization
+    from ..workflows import normalize as normalization
 
     check_volume_outputs([options.output], [options.scan, options.like])
     result = normalization.normalize(options.scan, options.like, options.method, options.sequence, progress)
@@ -48,7 +48,7 @@ def normalize(options: Namespace, progress: Progress) -> Outcome:
 
 
 def sharpen(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows import sharpening
+    from ..workflows import sharpen as sharpening
 
     check_volume_outputs([options.output], [options.fine, options.thick])
     write_volume(sharpening.sharpen(options.fine, options.thick, progress), options.output)

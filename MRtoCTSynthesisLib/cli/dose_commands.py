@@ -4,14 +4,14 @@ import dataclasses
 from argparse import Namespace
 from typing import Any
 
+from ..core.errors import UserError
+from ..core.progress import Progress
+from ..core.structures import Structure
 from ..dose.gamma import Criteria
-from ..errors import UserError
 from ..io.atomic import check_writable
 from ..io.volumes import ImageSource, read_volume, write_volume
-from ..progress import Progress
-from ..regions import Structure
-from ..workflows import dose_comparison
-from ..workflows.dose_comparison import DoseComparison, structures_of
+from ..workflows import dvh as dose_comparison
+from ..workflows.dvh import DoseComparison, structures_of
 from .commands import check_volume_outputs
 from .reporters import Outcome
 
@@ -50,7 +50,7 @@ def gamma(options: Namespace, progress: Progress) -> Outcome:
 def _recalculated(
     options: Namespace, sct: ImageSource, ct: ImageSource, structures: list[Structure], progress: Progress
 ) -> DoseComparison:
-    from ..workflows.recalculation import recalculate
+    from ..workflows.dose import recalculate
 
     names = ("target", "plan", "prescription", "energy", "densities", "drawn_on", "alignment")
     given: dict[str, Any] = {name: getattr(options, name) for name in names} | {"overrides": dict(options.set_density)}
@@ -72,7 +72,7 @@ def dose(options: Namespace, progress: Progress) -> Outcome:
 
 
 def attenuation(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows import pet
+    from ..workflows import attenuation as pet
 
     check_volume_outputs([options.output], [options.sct, options.against])
     if not (options.output or options.against):
@@ -86,9 +86,9 @@ def attenuation(options: Namespace, progress: Progress) -> Outcome:
 
 
 def report(options: Namespace, progress: Progress) -> Outcome:
-    from ..workflows.card import TRAINING_PATIENT, read_card
-    from ..workflows.comparison import compare, read_pair
-    from ..workflows.recalculation import find_structure
+    from ..model.card import TRAINING_PATIENT, read_card
+    from ..workflows.dose import find_structure
+    from ..workflows.evaluate import compare, read_pair
     from ..workflows.report import write_report
 
     if options.output.suffix.lower() not in (".html", ".htm"):

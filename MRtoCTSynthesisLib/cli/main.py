@@ -7,8 +7,8 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from ..errors import UserError
-from ..progress import Progress
+from ..core.errors import UserError
+from ..core.progress import Progress
 from .contrast_parser import CONTRAST_COMMANDS
 from .dose_parser import DOSE_COMMANDS
 from .lifetime import INTERRUPTED, exit_now, lines_of_input, prepare_process
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _execute(options: argparse.Namespace) -> int:
-    from ..parallel import using_threads
+    from ..core.parallel import using_threads
 
     reporter = WorkerReporter() if options.worker else TerminalReporter(getattr(options, "json", False))
     try:

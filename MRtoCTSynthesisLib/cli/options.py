@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..preprocessing import ALIGNMENTS
+from ..registration import ALIGNMENTS
 
 
 def add_output(command: argparse.ArgumentParser, name: str, about: str | None = None) -> None:

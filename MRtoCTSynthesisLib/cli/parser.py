@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import __version__
 from ..methods import METHODS, setting_fields
-from ..preprocessing import ALIGNMENTS
+from ..registration import ALIGNMENTS
 from .contrast_parser import CONTRAST_COMMANDS
 from .dose_parser import DOSE_COMMANDS
 from .options import add_cohort_options, add_output, add_scheduler, add_series

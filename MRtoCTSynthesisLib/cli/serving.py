@@ -19,11 +19,11 @@ from .main import main
 
 # What Synthesize, Review and Dose need, in the order in which a user comes to them.
 _IMPORTED_WHEN_IDLE = (
-    "..workflows.model",
+    "..model.model",
     "..methods.forest.method",
     ".commands",
-    "..workflows.comparison",
-    "..workflows.recalculation",
+    "..workflows.evaluate",
+    "..workflows.dose",
     ".dose_commands",
 )
 _STANDARD_OUTPUT = 1

@@ -6,9 +6,9 @@ import numpy as np
 import SimpleITK as sitk
 from scipy.spatial.transform import Rotation
 
-from ..errors import UserError
-from ..geometry import Grid, in_axial_order, resample, shrink, voxels_of
-from ..parallel import parallel_map
+from ..core.errors import UserError
+from ..core.geometry import Grid, in_axial_order, resample, shrink, voxels_of
+from ..core.parallel import parallel_map
 
 _WATER = 9.6e-5
 # For each kVp: the slope and intercept above the break point, and the break point in HU.

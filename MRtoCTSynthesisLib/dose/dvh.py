@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import UserError
-from ..geometry import Grid, voxels_of
-from ..interpolation import covers, index_of, trilinear
+from ..core.errors import UserError
+from ..core.geometry import Grid, voxels_of
+from ..core.interpolation import covers, index_of, trilinear
+from ..core.jit import kernel
+from ..core.parallel import parallel_map
+from ..core.structures import Colour, Structure
 from ..io.doses import Dose
-from ..jit import kernel
-from ..parallel import parallel_map
-from ..regions import Colour, Structure
 from .rods import rods_of
 
 METRICS = ("Dmean", "Dmin", "Dmax", "D99", "D98", "D95", "D50", "D5", "D2", "D1")

@@ -9,11 +9,11 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..beams import Beam, Leaves, Segment
-from ..errors import UserError
-from ..geometry import Grid, apply, resample, voxels_of
-from ..parallel import parallel_map
-from ..progress import Progress
+from ..core.beams import Beam, Leaves, Segment
+from ..core.errors import UserError
+from ..core.geometry import Grid, apply, resample, voxels_of
+from ..core.parallel import parallel_map
+from ..core.progress import Progress
 from . import transport
 from .fluence import fluence_of, open_bounds
 

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import ndimage
 
-from ..beams import ENERGIES, Beam, Leaves, Segment
-from ..errors import UserError
-from ..geometry import Grid, voxels_of
-from ..parallel import parallel_map
-from ..regions import Structure
+from ..core.beams import ENERGIES, Beam, Leaves, Segment
+from ..core.errors import UserError
+from ..core.geometry import Grid, voxels_of
+from ..core.parallel import parallel_map
+from ..core.structures import Structure
 from .engine import Fan, Patient
 
 BEAMS = 5

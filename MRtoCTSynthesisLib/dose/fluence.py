@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from ..beams import Leaves, Segment
+from ..core.beams import Leaves, Segment
 
 _LEAF_TRANSMISSION = 0.012
 _LEAF_TIP_MM = 0.4  # A rounded tip opens the field a little.

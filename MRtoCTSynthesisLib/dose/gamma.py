@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import UserError
-from ..geometry import Grid, field_of_view, resample, voxels_of
-from ..interpolation import blend, covers, index_of, trilinear
+from ..core.errors import UserError
+from ..core.geometry import Grid, field_of_view, resample, voxels_of
+from ..core.interpolation import blend, covers, index_of, trilinear
+from ..core.jit import kernel
+from ..core.parallel import parallel_map
 from ..io.doses import Dose
-from ..jit import kernel
-from ..parallel import parallel_map
 
 MAX_GAMMA = 2.0
 

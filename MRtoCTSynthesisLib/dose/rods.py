@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from ..contours import crossings
-from ..geometry import Grid, voxels_of
-from ..regions import ContourStructure, MaskStructure, Structure
+from ..core.contours import crossings
+from ..core.geometry import Grid, voxels_of
+from ..core.structures import ContourStructure, MaskStructure, Structure
 
 _SAMPLES = 600_000  # About this many points stand for a structure, large or small.
 _FINEST_MM = 0.1

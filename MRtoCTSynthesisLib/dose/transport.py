@@ -5,8 +5,8 @@ Energy that the beam releases moves on as exponentials, forwards and sideways, w
 
 import numpy as np
 
-from ..interpolation import blend, covers, index_of, trilinear
-from ..jit import inline, kernel
+from ..core.interpolation import blend, covers, index_of, trilinear
+from ..core.jit import inline, kernel
 
 UNKNOWN = -1.0  # Outside the image a fan holds this, less the density at the image's edge.
 

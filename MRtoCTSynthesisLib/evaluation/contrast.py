@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
-from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage, stats
 
-from ..errors import UserError
-from ..geometry import Grid, voxels_of
+from ..core.errors import UserError
+from ..core.geometry import Grid, voxels_of
 from ..preprocessing.hounsfield import looks_like_ct
-from .pictures import HEAT, paint
 
-_BINS, _ZOOM, _MARGIN = 128, 4, 64
+BINS = 128
 _AROUND_MM = (2.0, 6.0)
 
 
@@ -45,10 +43,10 @@ class LesionVisibility:
 
 def score_contrast(synthetic: sitk.Image, true: sitk.Image, mask: sitk.Image) -> ContrastScores:
     """All three share a grid."""
-    got, wanted = _values(synthetic, true, mask)
+    got, wanted = paired_values(synthetic, true, mask)
     scalable = min(got.mean(), wanted.mean()) > 0 and not (looks_like_ct(synthetic) or looks_like_ct(true))
     error = got * (wanted.mean() / got.mean()) - wanted
-    joint = _joint(got, wanted)[0] / len(got)
+    joint = joint_counts(got, wanted)[0] / len(got)
     independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
     return ContrastScores(
         float(np.corrcoef(got, wanted)[0, 1]),
@@ -72,26 +70,7 @@ def lesion_visibility(image: sitk.Image, lesions: sitk.Image, mask: sitk.Image) 
     return LesionVisibility(float(100 * (np.median(own) / np.median(around) - 1)), float(auc))
 
 
-def joint_histogram(first: sitk.Image, second: sitk.Image, mask: sitk.Image, names: tuple[str, str]) -> Image.Image:
-    """The first image runs to the right and the second upwards. Colour is the logarithm of the count."""
-    counts, (across, up) = _joint(*_values(first, second, mask))
-    side, logs = _BINS * _ZOOM, np.log10(counts.T[::-1] + 1)
-    picture = Image.new("RGB", (side + 2 * _MARGIN + 30, side + _MARGIN + 34), (24, 24, 24))
-    picture.paste(Image.fromarray(paint(logs, (0, logs.max()), HEAT)).resize((side, side), 0), (_MARGIN, 34))
-    picture.paste(Image.fromarray(paint(np.linspace([1] * 12, 0, side), (0, 1), HEAT)), (_MARGIN + side + 14, 34))
-    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(14)
-    for share in np.linspace(0, 1, 5):
-        x, y = _MARGIN + share * side, 34 + (1 - share) * side
-        draw.text((x, side + 40), f"{np.interp(share, (0, 1), across):.4g}", font=font, anchor="ma")
-        draw.text((_MARGIN - 6, y), f"{np.interp(share, (0, 1), up):.4g}", font=font, anchor="rm")
-        draw.text((_MARGIN + side + 32, y), f"{10 ** (share * logs.max()) - 1:.0f}", font=font, anchor="lm")
-    draw.text((_MARGIN + side / 2, side + 66), names[0], font=font, anchor="ma")
-    draw.text((6, 6), names[1], font=font)
-    draw.text((_MARGIN + side + 14, 6), "Voxels", font=font)
-    return picture
-
-
-def _values(first: sitk.Image, second: sitk.Image, mask: sitk.Image) -> tuple[np.ndarray, np.ndarray]:
+def paired_values(first: sitk.Image, second: sitk.Image, mask: sitk.Image) -> tuple[np.ndarray, np.ndarray]:
     a, b = (voxels_of(image)[voxels_of(mask) > 0].astype(float) for image in (first, second))
     finite = np.isfinite(a) & np.isfinite(b)
     if not finite.any() or not (np.ptp(a[finite]) and np.ptp(b[finite]) and a[finite].mean() and b[finite].mean()):
@@ -99,11 +78,11 @@ def _values(first: sitk.Image, second: sitk.Image, mask: sitk.Image) -> tuple[np
     return a[finite], b[finite]
 
 
-def _joint(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+def joint_counts(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
     """Counts, and each axis's range. The few values beyond it go into the outermost bins."""
     ranges = [np.percentile(values, (0.05, 99.95)) for values in (first, second)]
     a, b = (
-        ((values - low) * (_BINS / max(high - low, 1e-20))).clip(0, _BINS - 1).astype(int)
+        ((values - low) * (BINS / max(high - low, 1e-20))).clip(0, BINS - 1).astype(int)
         for values, (low, high) in zip((first, second), ranges, strict=True)
     )
-    return np.bincount(a * _BINS + b, minlength=_BINS**2).reshape(_BINS, _BINS), ranges
+    return np.bincount(a * BINS + b, minlength=BINS**2).reshape(BINS, BINS), ranges

@@ -8,9 +8,9 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..errors import UserError
-from ..geometry import voxels_of
-from ..parallel import parallel_map
+from ..core.errors import UserError
+from ..core.geometry import voxels_of
+from ..core.parallel import parallel_map
 from .tissues import TISSUES, classify
 
 _LOWEST_HU, _HIGHEST_HU = -1024, 3000

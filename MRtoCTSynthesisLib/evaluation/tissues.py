@@ -3,7 +3,7 @@
 import numpy as np
 import SimpleITK as sitk
 
-from ..geometry import Grid, voxels_of
+from ..core.geometry import Grid, voxels_of
 from ..preprocessing.couch import SKIN_HU, ct_body
 
 BONE_HU = 250

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import UserError
+from ..core.errors import UserError
 
 SCRATCH_MARKER = ".mr2ct-scratch"  # A worker removes a folder only if its parent has marked it so.
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import UserError
+from ..core.errors import UserError
 from .atomic import whole_output
 
 _reading = threading.Lock()  # NumPy parses its headers with `ast`, which is not safe across threads in Python 3.11.

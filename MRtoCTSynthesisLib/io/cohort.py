@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PureWindowsPath
 
-from ..errors import UserError
+from ..core.errors import UserError
 from .dicom.files import Series, choose_series, dicom_files, find_series, patient_in
 from .dicom.volume import series_at
 from .tables import Row, read_table

@@ -8,8 +8,8 @@ import SimpleITK as sitk
 from pydicom.uid import ImplicitVRLittleEndian
 from scipy.interpolate import make_interp_spline
 
-from ..errors import UserError
-from ..geometry import Grid, voxels_of
+from ..core.errors import UserError
+from ..core.geometry import Grid, voxels_of
 from .dicom.files import blaming
 from .dicom.rtstruct import read_rt_object
 from .limits import check_size

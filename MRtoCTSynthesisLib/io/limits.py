@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ..errors import UserError
+from ..core.errors import UserError
 
 MAX_VOXELS = 2**30
 MAX_EXTENT_MM = 3000

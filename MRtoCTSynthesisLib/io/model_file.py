@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import UserError
+from ..core.errors import UserError
 from .atomic import check_writable, whole_output
 from .volumes import volume_suffix
 

@@ -6,9 +6,9 @@ from urllib.parse import quote, unquote
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import UserError
-from ..geometry import Grid, voxels_of
-from ..regions import MaskStructure, Structure
+from ..core.errors import UserError
+from ..core.geometry import Grid, voxels_of
+from ..core.structures import MaskStructure, Structure
 from .dicom.rtstruct import read_rtstruct
 from .volumes import read_volume, volume_suffix
 

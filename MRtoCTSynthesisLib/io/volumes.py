@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import UserError
-from ..geometry import Grid, voxels_of
+from ..core.errors import UserError
+from ..core.geometry import Grid, voxels_of
 from .atomic import check_writable, whole_output
 from .dicom.files import Series, is_dicom
 from .dicom.volume import read_series, series_at

@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, cast
 
-from ..errors import UserError
+from ..core.errors import UserError
 from .atlas.settings import AtlasSettings
 from .forest.settings import PRESETS as FOREST_PRESETS
 from .genesis.settings import GenesisSettings

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry import voxels_of
+from ..core.geometry import voxels_of
 from ..preprocessing.prepare import PreparedCase
 
 _PLANES = 5

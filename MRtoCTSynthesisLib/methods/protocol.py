@@ -7,9 +7,9 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 import SimpleITK as sitk
 
+from ..core.progress import Progress
 from ..preprocessing.prepare import PreparedCase, PreparedScan
 from ..preprocessing.recipe import Recipe
-from ..progress import Progress
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from ..errors import UserError
+from ..core.errors import UserError
 
 
 def setting(default: Any, description: str, allowed: tuple[Any, ...] | None = None) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
-from ..geometry import Grid, apply, voxels_of
+from ..core.geometry import Grid, apply, voxels_of
 from ..preprocessing.prepare import PreparedScan
 
 

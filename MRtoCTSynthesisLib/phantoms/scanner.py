@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import SimpleITK as sitk
 
-from ..geometry import AIR_HU, Grid
+from ..core.geometry import AIR_HU, Grid
 
 # T1-weighted signal and CT number. Bone and air are equally dark in the MR.
 TISSUES = {

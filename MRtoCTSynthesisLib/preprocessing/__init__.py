@@ -1,3 +1,1 @@
 """From scans as they come to what a method learns from."""
-
-ALIGNMENTS = ("rigid", "affine", "bspline")

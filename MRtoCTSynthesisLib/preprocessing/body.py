@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..geometry import Grid, in_axial_order, resample, shrink, voxels_of
+from ..core.geometry import Grid, in_axial_order, resample, shrink, voxels_of
 
 CELL_MM = 4.2  # The outline is found on cells this wide: they average the noise away, and are few.
 _BRIDGED_MM = 8  # Half the widest gap that is closed: dark bone at the edge of the image is still body.

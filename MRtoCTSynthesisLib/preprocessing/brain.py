@@ -6,8 +6,8 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..errors import UserError
-from ..geometry import Grid, resample, shrink, voxels_of
+from ..core.errors import UserError
+from ..core.geometry import Grid, resample, shrink, voxels_of
 from .body import fill_slices, tissue_mask
 
 CSF, GREY_MATTER, WHITE_MATTER = 1, 2, 3

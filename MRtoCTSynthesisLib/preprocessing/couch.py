@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ..geometry import AIR_HU, Grid, in_axial_order, resample, shrink, voxels_of
+from ..core.geometry import AIR_HU, Grid, in_axial_order, resample, shrink, voxels_of
 from .body import CELL_MM, fill_slices, with_margin, without_specks
 
 SKIN_HU = -500

@@ -3,7 +3,7 @@
 import numpy as np
 import SimpleITK as sitk
 
-from ..geometry import voxels_of
+from ..core.geometry import voxels_of
 
 _METAL_HU = 3000
 _METAL_CC = 0.05

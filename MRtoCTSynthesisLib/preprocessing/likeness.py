@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from ..geometry import shrink, voxels_of
+from ..core.geometry import shrink, voxels_of
 from .body import CELL_MM, fill_slices
 from .prepare import PreparedScan
 from .recipe import BRIGHT_TISSUE

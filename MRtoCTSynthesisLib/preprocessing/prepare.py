@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import UserError
-from ..geometry import AIR_HU, Grid, field_of_view, in_axial_order, resample, shrink, voxels_of
-from ..parallel import parallel_map
+from ..core.errors import UserError
+from ..core.geometry import AIR_HU, Grid, field_of_view, in_axial_order, resample, shrink, voxels_of
+from ..core.parallel import parallel_map
 from .bias import fit_bias
 from .body import fill_slices, find_body, with_margin
+from .masks import place_mask
 from .recipe import BRIGHT_TISSUE, MAX_VALUE, NOISE_FLOOR, Recipe
 
 MAX_WORKING_VOXELS = 2**28
@@ -85,8 +86,7 @@ def add_target(
     grid = scan.grid
     trusted = (voxels_of(scan.region) > 0) & field_of_view(mr, grid) & field_of_view(target, grid, transform)
     if mask is not None:
-        on_mr, on_target = (Grid.of(in_axial_order(mask)).matches(Grid.of(in_axial_order(one))) for one in (mr, target))
-        trusted &= voxels_of(resample(mask, grid, 0, transform if on_target and not on_mr else None, nearest=True)) > 0
+        trusted &= voxels_of(place_mask(mask, mr, target, grid, transform)) > 0
     if recipe.target_is_ct:
         values = grid.image(
             np.rint(voxels_of(_on_grid(target, grid, AIR_HU, transform)).clip(AIR_HU, MAX_VALUE)).astype(np.int16)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..geometry import AIR_HU
+from ..core.geometry import AIR_HU
 
 BRIGHT_TISSUE = 1000  # What the 95th percentile of an MR's tissue is scaled to. The median goes to half of it.
 MAX_VALUE = 8000  # Differences of prepared values must fit int16.

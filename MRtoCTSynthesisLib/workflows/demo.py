@@ -2,19 +2,19 @@
 
 from pathlib import Path
 
-from ..errors import UserError
+from ..core.errors import UserError
+from ..core.parallel import parallel_map
+from ..core.progress import Progress
+from ..core.structures import MaskStructure
 from ..io.atomic import whole_output
 from ..io.cohort import Case
 from ..io.volumes import write_volume
-from ..parallel import parallel_map
+from ..model.model import Model
 from ..phantoms import SITES, Phantom
-from ..progress import Progress
-from ..regions import MaskStructure
-from .comparison import Evaluation, compare
-from .model import Model
-from .recalculation import recalculate
+from .dose import recalculate
+from .evaluate import Evaluation, compare
 from .report import write_report
-from .training import train
+from .train import train
 
 TRAINING_SEEDS = range(1, 7)
 UNSEEN_SEED = 0

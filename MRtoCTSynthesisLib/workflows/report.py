@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import UserError
-from ..evaluation import pictures
-from ..evaluation.charts import Line, line_chart
+from ..core.errors import UserError
+from ..core.geometry import Grid, voxels_of
 from ..evaluation.scores import score_table
-from ..geometry import Grid, voxels_of
 from ..io.tables import write_table
-from .card import TRAINING_PATIENT
-from .comparison import Comparison, Evaluation
-from .dose_comparison import DoseComparison
-from .page import as_list, as_picture, as_table, write_page
+from ..model.card import TRAINING_PATIENT
+from ..reporting import pictures
+from ..reporting.charts import Line, line_chart
+from ..reporting.page import as_list, as_picture, as_table, write_page
+from .dvh import DoseComparison
+from .evaluate import Comparison, Evaluation
 
 TOLERANCES = {"mae": 100.0, "dose": 2.0, "gamma": 95.0}  # At most HU; at most percent; at least percent.
 _TARGET_METRICS = ("Dmean", "D98", "D50", "D2")

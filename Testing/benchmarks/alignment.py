@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from sklearn.metrics import mutual_info_score
 
 from MRtoCTSynthesisLib import align, load_model
-from MRtoCTSynthesisLib.geometry import Grid, voxels_of
-from MRtoCTSynthesisLib.parallel import using_threads
+from MRtoCTSynthesisLib.core.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.core.parallel import using_threads
 
 
 def displaced(image, rng):

@@ -18,9 +18,9 @@ sys.path.append(str(HERE.parent))
 import brains
 
 from MRtoCTSynthesisLib import Case, Progress, align, compare_contrasts, normalize, sharpen, train
-from MRtoCTSynthesisLib.forest.features import View
-from MRtoCTSynthesisLib.forest.sampling import draw_samples
-from MRtoCTSynthesisLib.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.engines.forest.features import View
+from MRtoCTSynthesisLib.engines.forest.sampling import draw_samples
 from MRtoCTSynthesisLib.methods.psi_clone.method import measure_contrast, render
 from MRtoCTSynthesisLib.methods.replica import training
 from MRtoCTSynthesisLib.preprocessing.brain import WHITE_MATTER, find_brain, segment

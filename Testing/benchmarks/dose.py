@@ -13,12 +13,12 @@ from measure import DATA, peer, report, timed
 from scipy import ndimage
 
 import MRtoCTSynthesisLib as mr2ct
+from MRtoCTSynthesisLib.core.geometry import Grid, resample, voxels_of
+from MRtoCTSynthesisLib.core.parallel import using_threads
 from MRtoCTSynthesisLib.dose.density import DensityTable
 from MRtoCTSynthesisLib.dose.engine import Patient, calculate, square_field
-from MRtoCTSynthesisLib.geometry import Grid, resample, voxels_of
 from MRtoCTSynthesisLib.io.dicom.rtplan import read_rtplan
 from MRtoCTSynthesisLib.io.doses import read_dose
-from MRtoCTSynthesisLib.parallel import using_threads
 
 BREAST = DATA / "dvh" / "breast"
 PEER_DENSITIES = DensityTable((-999, -90, -45, 0, 100, 350, 3000), (0.001, 0.95, 0.99, 1, 1.095, 1.199, 2.505))

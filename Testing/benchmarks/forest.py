@@ -17,8 +17,8 @@ from scipy import stats
 
 from MRtoCTSynthesisLib import Case, load_model
 from MRtoCTSynthesisLib import train as train_model
+from MRtoCTSynthesisLib.core.geometry import voxels_of
 from MRtoCTSynthesisLib.evaluation.scores import score
-from MRtoCTSynthesisLib.geometry import voxels_of
 from MRtoCTSynthesisLib.phantoms import SITES
 
 TRAIN = DATA / "limbs" / "train"

@@ -20,10 +20,10 @@ from slicer_host import Application
 from slicer_host.driving import load_volume
 
 import MRtoCTSynthesisLib as api
-from MRtoCTSynthesisLib.geometry import Grid, resample
+from MRtoCTSynthesisLib.core.geometry import Grid, resample
 from MRtoCTSynthesisLib.methods import METHODS
+from MRtoCTSynthesisLib.model.prediction import Prediction, Record
 from MRtoCTSynthesisLib.phantoms import head_phantom, pelvis_phantom
-from MRtoCTSynthesisLib.workflows.export import Prediction, Record
 
 STEPS = 1000
 PATIENT = api.NewPatient("Phantom^One", "1", "HFS")

@@ -9,7 +9,7 @@ from slicer_host.driving import linear_transform, load_volume, run, shown_in
 from support import mae, moved, rigid
 
 from MRtoCTSynthesisLib import UserError, read_structures
-from MRtoCTSynthesisLib.geometry import Grid
+from MRtoCTSynthesisLib.core.geometry import Grid
 
 
 def test_export_under_a_transform_has_the_dicom_mrs_identity_and_coordinates(

@@ -10,7 +10,7 @@ from slicer_host.driving import linear_transform, load_volume, node_ids, saved_i
 from support import COMMAND, ROOT, mae, rigid, small_head
 
 from MRtoCTSynthesisLib import Cancelled, Progress, UserError, evaluate
-from MRtoCTSynthesisLib.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, voxels_of
 
 
 @pytest.mark.parametrize("main_window", [False, True])

@@ -21,8 +21,8 @@ from slicer_host.driving import (
 from slicer_host.widgets import ctkMessageBox
 from support import small_head
 
+from MRtoCTSynthesisLib.model.card import read_card
 from MRtoCTSynthesisLib.phantoms import head_phantom
-from MRtoCTSynthesisLib.workflows.card import read_card
 
 VIEWS = ("MRtoCT1", "MRtoCT2", "MRtoCT3", "MRtoCT4")
 

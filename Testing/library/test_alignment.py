@@ -7,11 +7,11 @@ from scipy import ndimage
 from support import changed, mae, moved, points_of, rigid, run
 
 from MRtoCTSynthesisLib import UserError, align, compare, evaluate
-from MRtoCTSynthesisLib.geometry import Grid, apply, resample, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, apply, resample, voxels_of
 from MRtoCTSynthesisLib.phantoms import head_phantom, pelvis_phantom
-from MRtoCTSynthesisLib.preprocessing.alignment import bspline, similarity
-from MRtoCTSynthesisLib.preprocessing.alignment.levels import Level
-from MRtoCTSynthesisLib.preprocessing.alignment.register import register
+from MRtoCTSynthesisLib.registration import bspline, similarity
+from MRtoCTSynthesisLib.registration.levels import Level
+from MRtoCTSynthesisLib.registration.register import register
 
 
 def with_couch(ct):

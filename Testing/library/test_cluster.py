@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from support import mae
 
 from MRtoCTSynthesisLib import UserError, crossval, predict_cohort
-from MRtoCTSynthesisLib.workflows import cluster as jobs
+from MRtoCTSynthesisLib.core import cluster as jobs
 
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")

@@ -12,10 +12,10 @@ from PIL import Image
 from support import QUICK, changed, head_cases, mae, moved, rigid, run, small_head
 
 from MRtoCTSynthesisLib import Case, Progress, UserError, load_model, predict_cohort, train
+from MRtoCTSynthesisLib.cohort import preparation
 from MRtoCTSynthesisLib.io.cache import cache_size, clear_cache
 from MRtoCTSynthesisLib.io.cohort import read_cohort
 from MRtoCTSynthesisLib.phantoms import pelvis_phantom
-from MRtoCTSynthesisLib.workflows import preparation
 
 
 @pytest.fixture(scope="module")

@@ -131,9 +131,9 @@ def test_a_worker_whose_parent_goes_removes_its_scratch_folder_and_exits(cohort,
 def test_kernels_are_cached_for_the_user_when_the_install_folder_cannot_be_written(tmp_path):
     library = tmp_path / "install" / "MRtoCTSynthesisLib"
     shutil.copytree(ROOT / "MRtoCTSynthesisLib", library, ignore=shutil.ignore_patterns("__pycache__"))
-    (library / "forest" / "__pycache__").touch()  # A file in the way stops even an administrator.
+    (library / "engines" / "forest" / "__pycache__").touch()  # A file in the way stops even an administrator.
     script = (
-        "import numpy; from MRtoCTSynthesisLib.forest import binning as b;"
+        "import numpy; from MRtoCTSynthesisLib.engines.forest import binning as b;"
         "v = numpy.zeros((4, 2), 'i2'); b.to_bins([v], b.bin_edges([v]));"
         "print(len(b._count_edges_below.stats.cache_hits))"
     )

@@ -9,7 +9,7 @@ from sklearn.metrics import mutual_info_score, roc_auc_score
 from support import mae, moved, rigid, run
 
 from MRtoCTSynthesisLib import UserError, align, compare_contrasts, sharpen, train
-from MRtoCTSynthesisLib.geometry import Grid, linear_transform, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, linear_transform, voxels_of
 
 
 def pair(seed):

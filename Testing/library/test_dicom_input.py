@@ -9,7 +9,7 @@ from pydicom import uid
 from support import mae, moved, points_of, rigid
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, voxels_of
 from MRtoCTSynthesisLib.io.volumes import read_volume
 
 

@@ -11,8 +11,8 @@ from scipy import ndimage
 from support import points_of, run
 
 from MRtoCTSynthesisLib import UserError, dvh, gamma
-from MRtoCTSynthesisLib.geometry import Grid, voxels_of
-from MRtoCTSynthesisLib.regions import MaskStructure
+from MRtoCTSynthesisLib.core.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.core.structures import MaskStructure
 
 CUBE = box((0, -10), (20, 10), range(1, 20, 2))  # 20 mm wide, from z = 0 to 20
 

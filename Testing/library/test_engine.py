@@ -9,13 +9,13 @@ from dicom_files import item, write_rtplan
 from support import changed, moved, points_of, rigid, run, small_head
 
 from MRtoCTSynthesisLib import UserError, attenuation, compare, recalculate, write_report
+from MRtoCTSynthesisLib.core.geometry import Grid, resample, voxels_of
+from MRtoCTSynthesisLib.core.structures import MaskStructure
 from MRtoCTSynthesisLib.dose.attenuation import attenuation_map, factor_errors
 from MRtoCTSynthesisLib.dose.density import read_density_table
 from MRtoCTSynthesisLib.dose.engine import Patient, calculate, square_field
 from MRtoCTSynthesisLib.dose.fluence import fluence_of
-from MRtoCTSynthesisLib.geometry import Grid, resample, voxels_of
 from MRtoCTSynthesisLib.io.dicom.rtplan import read_rtplan
-from MRtoCTSynthesisLib.regions import MaskStructure
 
 TANK = Grid.centred((80, 128, 80), (2.5, 2.5, 2.5))
 DEPTH = TANK.origin[1] + 2.5 * np.arange(128) + 150

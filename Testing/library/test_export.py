@@ -9,9 +9,9 @@ from dicom_files import write_series
 from support import mae, moved, rigid, run
 
 from MRtoCTSynthesisLib import NewPatient, UserError, read_structures
-from MRtoCTSynthesisLib.contours import fill, trace
-from MRtoCTSynthesisLib.geometry import Grid, resample, voxels_of
-from MRtoCTSynthesisLib.regions import MaskStructure
+from MRtoCTSynthesisLib.core.contours import fill, trace
+from MRtoCTSynthesisLib.core.geometry import Grid, resample, voxels_of
+from MRtoCTSynthesisLib.core.structures import MaskStructure
 
 PATIENT = NewPatient("山田^太郎", "0042", "hfs")
 

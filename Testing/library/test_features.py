@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import fft, ndimage
 
-from MRtoCTSynthesisLib.forest.features import BOX, DIRECTIONS, View
-from MRtoCTSynthesisLib.forest.filters import lowest_frequencies
-from MRtoCTSynthesisLib.forest.sampling import draw_samples
-from MRtoCTSynthesisLib.forest.stack import Stack
+from MRtoCTSynthesisLib.engines.forest.features import BOX, DIRECTIONS, View
+from MRtoCTSynthesisLib.engines.forest.filters import lowest_frequencies
+from MRtoCTSynthesisLib.engines.forest.sampling import draw_samples
+from MRtoCTSynthesisLib.engines.forest.stack import Stack
 from MRtoCTSynthesisLib.methods.forest.banks import Sources, make_banks
 
 SHAPE = (11, 23, 19)

@@ -11,7 +11,7 @@ from dicom_files import write_series
 from support import QUICK, changed, mae, moved, points_of, rigid, run, small_head
 
 from MRtoCTSynthesisLib import Case, UserError, train
-from MRtoCTSynthesisLib.geometry import Grid, resample, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, resample, voxels_of
 from MRtoCTSynthesisLib.io import atomic
 from MRtoCTSynthesisLib.io.volumes import read_volume, write_volume
 

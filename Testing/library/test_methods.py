@@ -9,13 +9,13 @@ from brains import bend, correlation, landmark_error
 from support import head_cases, mae, moved, rewritten, rigid, run, small_head
 
 from MRtoCTSynthesisLib import UserError, load_model, train
-from MRtoCTSynthesisLib.forest.features import View
-from MRtoCTSynthesisLib.forest.sampling import draw_samples
-from MRtoCTSynthesisLib.geometry import Grid, linear_transform, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, linear_transform, voxels_of
+from MRtoCTSynthesisLib.engines.forest.features import View
+from MRtoCTSynthesisLib.engines.forest.sampling import draw_samples
 from MRtoCTSynthesisLib.methods import METHODS, setting_fields
 from MRtoCTSynthesisLib.methods.replica import training
-from MRtoCTSynthesisLib.preprocessing.alignment.demons import fit_demons, warp
 from MRtoCTSynthesisLib.preprocessing.prepare import prepare_scan
+from MRtoCTSynthesisLib.registration.demons import fit_demons, warp
 
 QUICK = {"replica": {"samples": 30_000, "trees": 8}, "mimecs": {"samples": 30_000}, "genesis": {"samples": 30_000}}
 

@@ -3,11 +3,11 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from MRtoCTSynthesisLib import Progress
-from MRtoCTSynthesisLib.network.layers import NO_SKIP, Workspace, initial_weights, layers_for
-from MRtoCTSynthesisLib.network.learning import Example, Learner
-from MRtoCTSynthesisLib.network.optimizer import Optimizer, orthogonalized
-from MRtoCTSynthesisLib.network.passes import backward, forward
-from MRtoCTSynthesisLib.network.running import run_network
+from MRtoCTSynthesisLib.engines.network.layers import NO_SKIP, Workspace, initial_weights, layers_for
+from MRtoCTSynthesisLib.engines.network.learning import Example, Learner
+from MRtoCTSynthesisLib.engines.network.optimizer import Optimizer, orthogonalized
+from MRtoCTSynthesisLib.engines.network.passes import backward, forward
+from MRtoCTSynthesisLib.engines.network.running import run_network
 
 
 def slow_network(weights, given, images):

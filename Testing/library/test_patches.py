@@ -6,7 +6,7 @@ from sklearn.linear_model import Lasso
 from support import small_head
 
 from MRtoCTSynthesisLib import Case, Progress, train
-from MRtoCTSynthesisLib.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, voxels_of
 from MRtoCTSynthesisLib.methods.genesis.mixture import fit_mixtures
 from MRtoCTSynthesisLib.methods.patches.lasso import solve_lasso, sparse_weights
 from MRtoCTSynthesisLib.methods.patches.layout import Layout, blend, mix

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from MRtoCTSynthesisLib import Progress
-from MRtoCTSynthesisLib.forest.binning import bin_edges, to_bins
-from MRtoCTSynthesisLib.forest.features import View
-from MRtoCTSynthesisLib.forest.grower import Limits
-from MRtoCTSynthesisLib.forest.predictor import Merging, predict_volume
-from MRtoCTSynthesisLib.forest.sampling import draw_samples
-from MRtoCTSynthesisLib.forest.stack import Stack
-from MRtoCTSynthesisLib.forest.targets import split_targets
-from MRtoCTSynthesisLib.forest.trees import Forest, TrainingSet, train_forest
+from MRtoCTSynthesisLib.engines.forest.binning import bin_edges, to_bins
+from MRtoCTSynthesisLib.engines.forest.features import View
+from MRtoCTSynthesisLib.engines.forest.grower import Limits
+from MRtoCTSynthesisLib.engines.forest.predictor import Merging, predict_volume
+from MRtoCTSynthesisLib.engines.forest.sampling import draw_samples
+from MRtoCTSynthesisLib.engines.forest.stack import Stack
+from MRtoCTSynthesisLib.engines.forest.targets import split_targets
+from MRtoCTSynthesisLib.engines.forest.trees import Forest, TrainingSet, train_forest
 from MRtoCTSynthesisLib.methods.forest.banks import Sources, make_banks
 
 SHAPE = (6, 36, 35)

@@ -5,7 +5,7 @@ from brains import PD, T1, T2, correlation, mprage, simulate, small_brain, spgr,
 from support import changed, run
 
 from MRtoCTSynthesisLib import Case, UserError, load_model, normalize, train
-from MRtoCTSynthesisLib.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, voxels_of
 from MRtoCTSynthesisLib.methods.psi_clone.method import measure_contrast, render
 from MRtoCTSynthesisLib.methods.psi_clone.physics import estimate_sequence, signal
 from MRtoCTSynthesisLib.preprocessing.brain import find_brain, has_bright_csf, segment

@@ -4,9 +4,9 @@ import SimpleITK as sitk
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.core.geometry import voxels_of
 from MRtoCTSynthesisLib.evaluation.scores import score
 from MRtoCTSynthesisLib.evaluation.tissues import misclassification_map, residual_map
-from MRtoCTSynthesisLib.geometry import voxels_of
 
 
 def images(*arrays):

@@ -9,7 +9,7 @@ from scipy import ndimage, stats
 from support import QUICK, head_cases, mae, small_head
 
 from MRtoCTSynthesisLib import Cancelled, Case, Progress, UserError, evaluate, load_model, train
-from MRtoCTSynthesisLib.geometry import Grid, resample, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, resample, voxels_of
 from MRtoCTSynthesisLib.methods import make_settings
 from MRtoCTSynthesisLib.phantoms import head_phantom, pelvis_phantom
 

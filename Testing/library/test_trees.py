@@ -5,10 +5,10 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.tree import DecisionTreeRegressor
 
-from MRtoCTSynthesisLib.forest.binning import bin_edges, to_bins
-from MRtoCTSynthesisLib.forest.ensemble import summarize_leaves
-from MRtoCTSynthesisLib.forest.grower import Limits, grow_tree
-from MRtoCTSynthesisLib.forest.targets import split_targets
+from MRtoCTSynthesisLib.engines.forest.binning import bin_edges, to_bins
+from MRtoCTSynthesisLib.engines.forest.ensemble import summarize_leaves
+from MRtoCTSynthesisLib.engines.forest.grower import Limits, grow_tree
+from MRtoCTSynthesisLib.engines.forest.targets import split_targets
 
 
 def problem(seed, samples=1500, features=12):

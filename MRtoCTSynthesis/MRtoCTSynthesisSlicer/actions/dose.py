@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.geometry import AIR_HU
+from MRtoCTSynthesisLib.core.geometry import AIR_HU
 
 from ..scene.display import GREY_SCALE, show_as_map
 from ..scene.images import Node

@@ -7,10 +7,10 @@ from pathlib import Path
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.evaluation.pictures import RESIDUAL_WINDOW_HU
+from MRtoCTSynthesisLib.core.geometry import AIR_HU
 from MRtoCTSynthesisLib.evaluation.tissues import tissue_masks
-from MRtoCTSynthesisLib.geometry import AIR_HU
-from MRtoCTSynthesisLib.workflows.card import TRAINING_PATIENT, read_card
+from MRtoCTSynthesisLib.model.card import TRAINING_PATIENT, read_card
+from MRtoCTSynthesisLib.reporting.pictures import RESIDUAL_WINDOW_HU
 
 from ..scene.display import RESIDUAL_SCALE, set_window, show_as_classes, show_as_map
 from ..scene.images import Node, image_of

@@ -8,12 +8,12 @@ import slicer
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.evaluation.pictures import PALETTE
-from MRtoCTSynthesisLib.geometry import Grid
+from MRtoCTSynthesisLib.core.geometry import Grid
+from MRtoCTSynthesisLib.core.structures import ContourStructure
 from MRtoCTSynthesisLib.io.dicom.files import is_dicom, read_header
 from MRtoCTSynthesisLib.io.dicom.rtstruct import read_rtstruct
 from MRtoCTSynthesisLib.io.doses import STATED, read_dose
-from MRtoCTSynthesisLib.regions import ContourStructure
+from MRtoCTSynthesisLib.reporting.pictures import PALETTE
 
 from ..scene.images import Node, set_image
 from ..scene.results import SCALAR_VOLUME, unique_name

@@ -8,8 +8,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.evaluation.pictures import PALETTE
 from MRtoCTSynthesisLib.phantoms import SITES
+from MRtoCTSynthesisLib.reporting.pictures import PALETTE
 
 from ..packages import private_folder
 from ..scene.display import set_window

@@ -8,7 +8,7 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.workflows.card import read_card
+from MRtoCTSynthesisLib.model.card import read_card
 
 from ..scene.display import UNCERTAINTY_SCALE, set_window, show_as_map
 from ..scene.images import Node, set_image

@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 from vtk.util import numpy_support
 
 from MRtoCTSynthesisLib import Progress
-from MRtoCTSynthesisLib.geometry import voxels_of
+from MRtoCTSynthesisLib.core.geometry import voxels_of
 
 from ..scene.images import Node
 from ..scene.results import find_result, result_node

@@ -8,10 +8,10 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.geometry import AIR_HU
+from MRtoCTSynthesisLib.core.geometry import AIR_HU
 from MRtoCTSynthesisLib.io.atomic import whole_output
 from MRtoCTSynthesisLib.io.model_file import check_model_output, qc_folder_of
-from MRtoCTSynthesisLib.workflows.card import Card, read_card
+from MRtoCTSynthesisLib.model.card import Card, read_card
 
 from ..scene.images import Node
 from ..task import Steps, Task

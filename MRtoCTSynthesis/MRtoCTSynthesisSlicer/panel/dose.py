@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import slicer
 from slicer.i18n import tr as _
 
-from MRtoCTSynthesisLib.beams import ENERGIES
+from MRtoCTSynthesisLib.core.beams import ENERGIES
 
 from ..actions.dose import attenuation, compare_doses, recalculate, write_report
 from ..actions.dose_results import DoseResult

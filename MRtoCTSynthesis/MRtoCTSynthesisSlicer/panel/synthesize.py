@@ -6,7 +6,7 @@ import qt
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.workflows.card import Card, read_card
+from MRtoCTSynthesisLib.model.card import Card, read_card
 
 from ..actions.synthesis import SYNTHETIC, record_of, synthesize
 from ..actions.transfer import absolute

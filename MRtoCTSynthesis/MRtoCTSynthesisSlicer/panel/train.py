@@ -9,8 +9,8 @@ from slicer.i18n import tr as _
 from MRtoCTSynthesisLib.io.cache import cache_folder, clear_cache
 from MRtoCTSynthesisLib.io.model_file import qc_folder_of
 from MRtoCTSynthesisLib.methods import METHODS
-from MRtoCTSynthesisLib.preprocessing import ALIGNMENTS
-from MRtoCTSynthesisLib.workflows.card import Card
+from MRtoCTSynthesisLib.model.card import Card
+from MRtoCTSynthesisLib.registration import ALIGNMENTS
 
 from ..actions.training import cross_validate, train
 from .section import Section, as_lines, file_to_write, path_in, show_text

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 import slicer
 
-from MRtoCTSynthesisLib.evaluation.pictures import CT_WINDOW_HU, DIVERGING, GREY, HEAT, paint
+from MRtoCTSynthesisLib.reporting.pictures import CT_WINDOW_HU, DIVERGING, GREY, HEAT, paint
 
 from .images import Node
 from .roles import role_of, set_role

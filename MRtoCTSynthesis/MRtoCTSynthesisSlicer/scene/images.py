@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 from vtk.util import numpy_support
 
 from MRtoCTSynthesisLib import UserError
-from MRtoCTSynthesisLib.geometry import Grid, voxels_of
+from MRtoCTSynthesisLib.core.geometry import Grid, voxels_of
 
 Node: TypeAlias = Any  # The wrapped MRML classes carry no types.
 

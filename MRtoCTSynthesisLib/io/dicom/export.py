@@ -17,9 +17,9 @@ from pydicom.uid import (
 )
 
 from ... import __version__
-from ...contours import trace
-from ...geometry import AIR_HU, Grid, in_axial_order, resample, voxels_of
-from ...regions import Structure
+from ...core.contours import trace
+from ...core.geometry import AIR_HU, Grid, in_axial_order, resample, voxels_of
+from ...core.structures import Structure
 from .files import MANUFACTURER
 
 _INTERCEPT = -1024

@@ -12,7 +12,7 @@ import pydicom
 from pydicom.dataset import Dataset
 from pydicom.filereader import read_partial
 
-from ...errors import UserError
+from ...core.errors import UserError
 
 MANUFACTURER = "MRtoCTSynthesis"
 MAX_FILES = 500_000

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from pydicom.dataset import Dataset
 
-from ...beams import COUCH_AXES, ENERGIES, Beam, Leaves, Plan, Segment
-from ...errors import UserError
+from ...core.beams import COUCH_AXES, ENERGIES, Beam, Leaves, Plan, Segment
+from ...core.errors import UserError
 from .files import blaming
 from .rtstruct import read_rt_object
 

@@ -7,8 +7,8 @@ import pydicom
 from pydicom.dataelem import RawDataElement
 from pydicom.dataset import Dataset
 
-from ...errors import UserError
-from ...regions import ContourStructure
+from ...core.errors import UserError
+from ...core.structures import ContourStructure
 from ..limits import MAX_EXTENT_MM
 from .files import blaming, dicom_files, is_dicom, read_header
 

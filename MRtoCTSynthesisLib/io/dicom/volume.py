@@ -11,9 +11,9 @@ from pydicom.dataset import Dataset
 from pydicom.pixels.utils import pixel_array
 from scipy import ndimage
 
-from ...errors import UserError
-from ...geometry import AIR_HU, Grid
-from ...parallel import parallel_map
+from ...core.errors import UserError
+from ...core.geometry import AIR_HU, Grid
+from ...core.parallel import parallel_map
 from ..limits import check_size
 from .files import Series, blaming, choose_series, find_series, read_header
 

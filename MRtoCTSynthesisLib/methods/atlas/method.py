@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ...geometry import voxels_of
-from ...parallel import parallel_map
-from ...preprocessing.alignment.demons import fit_demons, warp
+from ...core.geometry import voxels_of
+from ...core.parallel import parallel_map
+from ...core.progress import Progress
 from ...preprocessing.prepare import PreparedCase, PreparedScan
 from ...preprocessing.recipe import Recipe
-from ...progress import Progress
+from ...registration.demons import fit_demons, warp
 from ..protocol import Fit, Synthesis
 from ..stored_scans import StoredScan, as_arrays, from_arrays
 from .settings import AtlasSettings

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...forest.builder import CENTRE, BankBuilder
-from ...forest.features import BOX, TRIANGLE, ZERO, FeatureBank
+from ...engines.forest.builder import CENTRE, BankBuilder
+from ...engines.forest.features import BOX, TRIANGLE, ZERO, FeatureBank
 
 _PAPER_PATCH, _PAPER_EACH, _PAPER_SCALES, _PAPER_BOXES = 15, 200, (1, 2, 4), (3, 5, 7)
 

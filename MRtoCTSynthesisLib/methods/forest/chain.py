@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...forest.features import FeatureBank
-from ...forest.predictor import Merging, predict_volume
-from ...forest.stack import Stack
-from ...forest.stages import stages_as_arrays
-from ...forest.trees import Forest
-from ...geometry import THICK_MM, voxels_of
+from ...core.geometry import THICK_MM, voxels_of
+from ...core.progress import Progress
+from ...engines.forest.features import FeatureBank
+from ...engines.forest.predictor import Merging, predict_volume
+from ...engines.forest.stack import Stack
+from ...engines.forest.stages import stages_as_arrays
+from ...engines.forest.trees import Forest
 from ...preprocessing.prepare import PreparedScan
 from ...preprocessing.recipe import Recipe
-from ...progress import Progress
 from ..protocol import Synthesis, Synthesizer
 from .banks import Sources
 from .settings import ForestSettings

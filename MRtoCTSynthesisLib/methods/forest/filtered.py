@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...core.geometry import voxels_of
+from ...core.parallel import parallel_map
+from ...core.progress import Progress
+from ...engines.network.learning import Example, Learner
+from ...engines.network.planes import COVERAGE
+from ...engines.network.running import run_network
 from ...evaluation.tissues import BONE_HU
-from ...geometry import voxels_of
-from ...network.learning import Example, Learner
-from ...network.planes import COVERAGE
-from ...network.running import run_network
-from ...parallel import parallel_map
 from ...preprocessing.prepare import PreparedScan
 from ...preprocessing.recipe import MAX_VALUE
-from ...progress import Progress
 from ..held_out import ScoredPlanes
 from ..protocol import Fit, Synthesis, Synthesizer
 from .chain import Chain

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...forest.stages import stages_from_arrays
-from ...network.running import checked_weights
+from ...core.progress import Progress
+from ...engines.forest.stages import stages_from_arrays
+from ...engines.network.running import checked_weights
 from ...preprocessing.prepare import PreparedCase
 from ...preprocessing.recipe import Recipe
-from ...progress import Progress
 from ..protocol import Fit, Synthesizer
 from .banks import make_banks
 from .chain import Chain, sources_of

@@ -6,16 +6,16 @@ from itertools import product
 
 import numpy as np
 
-from ...forest.features import MAX_ZOOM, ZERO, View
-from ...forest.grower import Limits
-from ...forest.learning import Growth, Learned, learn_forest
-from ...forest.sampling import draw_samples
-from ...forest.stack import Stack
-from ...forest.trees import Forest
-from ...geometry import voxels_of
-from ...parallel import parallel_map
+from ...core.geometry import voxels_of
+from ...core.parallel import parallel_map
+from ...core.progress import Progress
+from ...engines.forest.features import MAX_ZOOM, ZERO, View
+from ...engines.forest.grower import Limits
+from ...engines.forest.learning import Growth, Learned, learn_forest
+from ...engines.forest.sampling import draw_samples
+from ...engines.forest.stack import Stack
+from ...engines.forest.trees import Forest
 from ...preprocessing.prepare import PreparedCase
-from ...progress import Progress
 from ..held_out import ScoredPlanes
 from .banks import Sources
 from .chain import Chain, sources_of

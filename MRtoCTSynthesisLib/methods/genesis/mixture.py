@@ -7,7 +7,7 @@ component's a, the variances of f and g, and u. Since u is a mixture of the v, o
 
 import numpy as np
 
-from ...jit import inline, kernel
+from ...core.jit import inline, kernel
 from ..patches.layout import PATCH_VOXELS
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ...core.progress import Progress
 from ...preprocessing.prepare import PreparedCase
 from ...preprocessing.recipe import Recipe
-from ...progress import Progress
 from ..patches.dictionary import Dictionary, collect_patches, restore_dictionary
 from ..patches.lasso import sparse_weights
 from ..protocol import Fit

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...errors import UserError
-from ...forest.targets import principal_axes
-from ...geometry import voxels_of
-from ...parallel import parallel_map
+from ...core.errors import UserError
+from ...core.geometry import voxels_of
+from ...core.parallel import parallel_map
+from ...core.progress import Progress
+from ...engines.forest.targets import principal_axes
 from ...preprocessing.prepare import PreparedCase, PreparedScan
 from ...preprocessing.recipe import Recipe
-from ...progress import Progress
 from ..protocol import Synthesis
 from .layout import PATCH_VOXELS, Layout, blend, mix
 from .settings import DictionarySettings

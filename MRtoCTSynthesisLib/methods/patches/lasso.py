@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import inline, kernel
+from ...core.jit import inline, kernel
 
 _TOLERANCE = 1e-12
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import ndimage
 
-from ...forest.traversal import add_patches, average_patches
-from ...geometry import Grid, voxels_of
-from ...jit import kernel
-from ...parallel import parallel_map
+from ...core.geometry import Grid, voxels_of
+from ...core.jit import kernel
+from ...core.parallel import parallel_map
+from ...core.progress import Progress
+from ...engines.forest.traversal import add_patches, average_patches
 from ...preprocessing.prepare import PreparedScan
-from ...progress import Progress
 from ..protocol import Synthesis
 
 PATCH_VOXELS = 27

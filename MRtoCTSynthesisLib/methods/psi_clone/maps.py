@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...errors import UserError
-from ...geometry import voxels_of
+from ...core.errors import UserError
+from ...core.geometry import voxels_of
 from ...preprocessing.brain import CSF, GREY_MATTER, WHITE_MATTER, find_brain, has_bright_csf, segment
 from ...preprocessing.prepare import PreparedCase
 from .physics import TISSUE_PARAMETERS

@@ -7,13 +7,13 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ...errors import UserError
-from ...geometry import voxels_of
-from ...parallel import parallel_map
+from ...core.errors import UserError
+from ...core.geometry import voxels_of
+from ...core.parallel import parallel_map
+from ...core.progress import Progress
 from ...preprocessing.brain import CSF, GREY_MATTER, WHITE_MATTER, find_brain, has_bright_csf, segment
 from ...preprocessing.prepare import PreparedCase, PreparedScan
 from ...preprocessing.recipe import MAX_VALUE, Recipe
-from ...progress import Progress
 from ..protocol import Fit, Synthesis
 from ..replica import method as replica
 from ..stored_scans import StoredScan, as_arrays, from_arrays

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import SimpleITK as sitk
 
-from ...forest.builder import CENTRE, BankBuilder
-from ...forest.features import BOX, FeatureBank
-from ...forest.predictor import Merging, predict_volume
-from ...forest.stack import Stack
-from ...forest.stages import stages_as_arrays
-from ...forest.trees import Forest
-from ...geometry import Grid, resample, shrink, voxels_of
+from ...core.geometry import Grid, resample, shrink, voxels_of
+from ...core.progress import Progress
+from ...engines.forest.builder import CENTRE, BankBuilder
+from ...engines.forest.features import BOX, FeatureBank
+from ...engines.forest.predictor import Merging, predict_volume
+from ...engines.forest.stack import Stack
+from ...engines.forest.stages import stages_as_arrays
+from ...engines.forest.trees import Forest
 from ...preprocessing.prepare import PreparedScan
 from ...preprocessing.recipe import Recipe
-from ...progress import Progress
 from ..protocol import Synthesis
 
 _RADII, _WIDTHS, _DIRECTIONS = (4, 8, 16, 32), (3, 5, 7, 9), 8  # In pixels of the finest scale.

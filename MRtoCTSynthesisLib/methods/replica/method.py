@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...forest.stages import stages_from_arrays
+from ...core.progress import Progress
+from ...engines.forest.stages import stages_from_arrays
 from ...preprocessing.prepare import PreparedCase
 from ...preprocessing.recipe import Recipe
-from ...progress import Progress
 from ..protocol import Fit
 from .cascade import FURTHER_SOURCES, Cascade, make_bank
 from .settings import ReplicaSettings

@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 import SimpleITK as sitk
 
-from ...forest.features import View
-from ...forest.grower import Limits
-from ...forest.learning import Growth, Learned, learn_forest
-from ...forest.sampling import draw_samples
-from ...geometry import voxels_of
-from ...parallel import parallel_map
+from ...core.geometry import voxels_of
+from ...core.parallel import parallel_map
+from ...core.progress import Progress
+from ...engines.forest.features import View
+from ...engines.forest.grower import Limits
+from ...engines.forest.learning import Growth, Learned, learn_forest
+from ...engines.forest.sampling import draw_samples
 from ...preprocessing.prepare import PreparedCase
-from ...progress import Progress
 from ..held_out import ScoredPlanes
 from .cascade import Cascade, at_scale
 from .settings import ReplicaSettings

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...geometry import voxels_of
-from ...parallel import parallel_map
+from ...core.geometry import voxels_of
+from ...core.parallel import parallel_map
+from ...core.progress import Progress
 from ...preprocessing.prepare import PreparedCase, PreparedScan
 from ...preprocessing.recipe import Recipe
-from ...progress import Progress
 from ..atlas import method as atlas
 from ..patches.lasso import sparse_weights
 from ..patches.layout import Layout, blend, mix

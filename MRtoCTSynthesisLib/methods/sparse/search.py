@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...jit import inline, kernel
+from ...core.jit import inline, kernel
 
 _SPAN = 256  # Positions this close in memory are compared together, as one run of voxels.
 

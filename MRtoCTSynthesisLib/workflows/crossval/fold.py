@@ -5,23 +5,24 @@ from dataclasses import dataclass, field, replace
 
 import SimpleITK as sitk
 
-from ...errors import UserError
+from ...cohort.preparation import cached_alignment
+from ...cohort.survey import read_case
+from ...core.errors import UserError
+from ...core.geometry import Grid, field_of_view, resample, voxels_of
+from ...core.progress import Progress
+from ...core.structures import MaskStructure
 from ...evaluation.contrast import score_contrast
 from ...evaluation.scores import score
-from ...geometry import Grid, field_of_view, resample, voxels_of
 from ...io.cohort import Case, modality_of
 from ...io.volumes import read_mask
 from ...methods.protocol import Staged
+from ...model.model import Model
 from ...preprocessing.body import tissue_mask
 from ...preprocessing.couch import without_couch
-from ...progress import Progress
-from ...regions import MaskStructure
-from ..comparison import bring_together
-from ..model import Model
-from ..preparation import cached_alignment
-from ..recalculation import recalculate
-from ..survey import read_case
-from ..training import train
+from ...preprocessing.masks import place_mask
+from ..dose import recalculate
+from ..evaluate import bring_together
+from ..train import train
 from .variants import Variant
 
 DOSE_METRICS = ("Dmean", "D98", "D50", "D2")
@@ -116,5 +117,5 @@ def _truth(
         return comparison.ct, comparison.mask
     grid = Grid.of(mr)
     transform = fit and fit.quick_transform(grid)
-    inside = voxels_of(tissue_mask(mr) if mask is None else resample(mask, grid, nearest=True)) > 0
+    inside = voxels_of(tissue_mask(mr) if mask is None else place_mask(mask, mr, target, grid, transform)) > 0
     return resample(target, grid, 0, transform), grid.image(inside & field_of_view(target, grid, transform))

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...evaluation.charts import Line, line_chart
-from ...evaluation.pictures import PALETTE
 from ...io.tables import write_table
-from ..page import as_list, as_table, write_page
+from ...reporting.charts import Line, line_chart
+from ...reporting.page import as_list, as_table, write_page
+from ...reporting.pictures import PALETTE
 from .fold import Study
 from .tables import CrossValidation
 from .variants import Variant

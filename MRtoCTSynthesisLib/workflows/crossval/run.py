@@ -10,21 +10,22 @@ from pathlib import Path
 import numpy as np
 
 from ... import __version__
-from ...errors import UserError
-from ...geometry import Grid, voxels_of
+from ...cohort.digests import image_digest
+from ...cohort.preparation import prepare_cohort
+from ...cohort.survey import read_case
+from ...core.cluster import run_jobs
+from ...core.errors import UserError
+from ...core.geometry import Grid, voxels_of
+from ...core.parallel import parallel_map, using_threads
+from ...core.progress import Progress
 from ...io.atomic import check_writable, whole_output
 from ...io.cohort import Case
 from ...io.dicom.files import patient_of
 from ...io.dicom.volume import source_header
 from ...io.volumes import read_volume
 from ...methods import METHODS
-from ...parallel import parallel_map, using_threads
-from ...progress import Progress
-from ..card import image_digest
-from ..cluster import run_jobs
-from ..preparation import prepare_cohort
-from ..survey import read_case
-from ..training import check_options, checked_names, find_cases
+from ...reporting.quality import picture_writer
+from ..train import check_options, checked_names, find_cases
 from .fold import CaseResult, Fold, Study, run_fold
 from .report import FILES, REPORT, write_report
 from .tables import CrossValidation
@@ -65,7 +66,9 @@ def crossval(
         raise UserError("Two cases have the same name. Give each a name of its own.")
     with using_threads(threads):
         # Only the verdict on each case is kept. It depends on that case's own images.
-        quality = prepare_cohort(found, names, target, study.alignment, folder / "qc", progress.part(0.05)).quality
+        quality = prepare_cohort(
+            found, names, target, study.alignment, folder / "qc", progress.part(0.05), picture_writer(folder / "qc")
+        ).quality
         cases = [case for case, one in zip(found.cases, quality, strict=True) if not one.left_out]
         contents, identities = zip(
             *parallel_map(lambda case: _fingerprints(case, study), cases, at_once=4), strict=True

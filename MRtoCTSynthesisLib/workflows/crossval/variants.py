@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...errors import UserError
+from ...core.errors import UserError
 from ...methods import make_settings
 from ...methods.settings import Settings
 

@@ -1,0 +1,1 @@
+"""Surveying and preparing the cases that a model learns from."""

@@ -1,0 +1,1 @@
+"""A trained model, its card, and the checks of what it is given."""

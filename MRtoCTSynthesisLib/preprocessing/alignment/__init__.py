@@ -1,1 +1,0 @@
-"""Aligning one image to another by mutual information."""

@@ -1,0 +1,3 @@
+"""Aligning one image to another by mutual information."""
+
+ALIGNMENTS = ("rigid", "affine", "bspline")

@@ -1,0 +1,1 @@
+"""The verdict, and pages, charts and pictures."""
