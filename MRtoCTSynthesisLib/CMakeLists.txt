@@ -158,11 +158,15 @@ set(LIBRARY_PYTHON_SCRIPTS
   registration/register.py
   registration/similarity.py
   reporting/__init__.py
+  reporting/canvas.py
   reporting/charts.py
   reporting/histogram.py
+  reporting/montage_layout.py
   reporting/page.py
   reporting/pictures.py
   reporting/quality.py
+  reporting/slices.py
+  reporting/style.py
   workflows/__init__.py
   workflows/attenuation.py
   workflows/crossval/__init__.py

@@ -5,6 +5,9 @@ from support import ROOT
 
 from MRtoCTSynthesisLib import compare_contrasts
 
-pair = (simulate(small_brain(0), signals, seed) for seed, signals in enumerate((spgr(30), spin_echo())))
-picture = ROOT / "Resources" / "Screenshots" / "joint-histogram.png"
-compare_contrasts(*pair).save_histogram(picture, ("Simulated T1", "Simulated T2"))
+PICTURE = ROOT / "Resources" / "Screenshots" / "joint-histogram.png"
+
+if __name__ == "__main__":
+    t1 = simulate(small_brain(0), spgr(30), seed=0)
+    t2 = simulate(small_brain(0), spin_echo(), seed=1)
+    compare_contrasts(t1, t2).save_histogram(PICTURE, ("Simulated T1", "Simulated T2"))

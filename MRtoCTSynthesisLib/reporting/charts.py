@@ -1,16 +1,41 @@
-"""A line chart as SVG."""
+"""Line charts for web pages."""
 
-import html
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-_LEFT, _TOP, _WIDTH, _HEIGHT = 60, 12, 720, 320
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+# All in pixels.
+_PLOT_LEFT = 70
+_PLOT_TOP = 12
+_PLOT_WIDTH = 710
+_PLOT_HEIGHT = 320
+_BELOW_PLOT = 48
+_LEGEND_WIDTH = 280  # At least.
+_LEGEND_KEY = 60  # The sample of a line, and the space around it.
+_LEGEND_LETTER = 9  # Generous for the average letter.
+_LEGEND_ROW = 22
+
+_GRID_COLOUR = "#e2e6ec"
+_DARKEN = 0.9  # So that even a white structure shows on the page.
 
 
 @dataclass(frozen=True)
 class Line:
+    """One curve of a chart.
+
+    Attributes:
+        name: Its text in the legend, shown as it is written.
+        values: One for each x. There may be fewer, and the line then ends early.
+        colour: Red, green and blue, from 0 to 1.
+        dashed: A dashed line is the partner of a solid one of its colour, and is left out of the legend.
+    """
+
     name: str
     values: np.ndarray
     colour: Sequence[float]
@@ -18,46 +43,69 @@ class Line:
 
 
 def line_chart(x: np.ndarray, lines: Sequence[Line], x_title: str, y_title: str, from_zero: bool = True) -> str:
-    """The legend names the solid lines. A line may end before `x` does."""
-    values = np.concatenate([line.values for line in lines] or [np.ones(1)])
-    y_ticks = _ticks(0 if from_zero else values.min(), values.max())
-    x_ticks = [tick for tick in _ticks(0, x[-1]) if tick <= x[-1]] if from_zero else x
-    left, bottom, parts = 0 if from_zero else x[0], _TOP + _HEIGHT, []
+    """Draw lines over a common x, with a legend to their right.
 
-    def across(value: float) -> float:
-        return float(_LEFT + _WIDTH * (value - left) / (x[-1] - left))
+    Args:
+        x: Rising values.
+        lines: The curves.
+        x_title: The text along the x axis, with its unit.
+        y_title: Likewise for the y axis.
+        from_zero: Whether both axes start at zero, as for a DVH. If not, they fit the data and each x gets a tick.
 
-    def up(value: float) -> float:
-        return float(bottom - _HEIGHT * (value - y_ticks[0]) / (y_ticks[-1] - y_ticks[0]))
+    Returns:
+        An `<svg>` element.
 
-    for tick in x_ticks:
-        parts.append(f'<path d="M{across(tick):.1f} {_TOP}v{_HEIGHT}" stroke="#e2e6ec"/>')
-        parts.append(_text(across(tick), bottom + 18, f"{tick:g}", "middle"))
-    for tick in y_ticks:
-        parts.append(f'<path d="M{_LEFT} {up(tick):.1f}h{_WIDTH}" stroke="#e2e6ec"/>')
-        parts.append(_text(_LEFT - 6, up(tick) + 4, f"{tick:g}", "end"))
-    parts.append(_text(_LEFT + _WIDTH / 2, bottom + 38, x_title, "middle"))
-    parts.append(f'<g transform="rotate(-90)">{_text(-_TOP - _HEIGHT / 2, 16, y_title, "middle")}</g>')
-    legend = _TOP
+    Example:
+        >>> target = Line("PTV", np.array([100, 100, 0]), (1, 0, 0))
+        >>> ">PTV<" in line_chart(np.array([0, 58, 62]), [target], "Dose (Gy)", "Volume (%)")
+        True
+    """
+    from .canvas import LIGHT, Box, Canvas
+
+    names = [line.name for line in lines if not line.dashed]
+    canvas = Canvas(*_size_with_legend(names), LIGHT)
+    axes = canvas.add_axes(Box(_PLOT_LEFT, _PLOT_TOP, _PLOT_WIDTH, _PLOT_HEIGHT), x_title, y_title)
+    axes.grid(color=_GRID_COLOUR)
+    axes.spines[["top", "right"]].set_visible(False)
+    solid_curves = []
     for line in lines:
-        stroke = 'stroke="rgb({:.0f},{:.0f},{:.0f})"'.format(*(230 * band for band in line.colour))
-        points = " ".join(f"{across(a):.1f},{up(b):.1f}" for a, b in zip(x, line.values, strict=False))
-        style = 'stroke-width="3" stroke-dasharray="5 5"' if line.dashed else 'stroke-width="1.3"'
-        parts.append(f'<polyline points="{points}" fill="none" {stroke} {style}/>')
+        curve = _plot(axes, x, line)
         if not line.dashed:
-            legend += 19
-            parts.append(f'<path d="M{_LEFT + _WIDTH + 16} {legend - 4}h22" {stroke} stroke-width="3"/>')
-            parts.append(_text(_LEFT + _WIDTH + 44, legend, line.name, "start"))
-    height = max(bottom + 48, legend + 10)
-    return f'<svg viewBox="0 0 1060 {height}" width="1060" font-size="13" role="img">{"".join(parts)}</svg>'
+            solid_curves.append(curve)
+    if from_zero:
+        axes.set_xlim(0, x[-1])
+        axes.set_ylim(bottom=0)
+    else:
+        axes.set_xticks(x)
+    if names:
+        _add_legend(axes, solid_curves, names, LIGHT.ink)
+    return canvas.as_svg()
 
 
-def _ticks(low: float, high: float) -> np.ndarray:
-    """Round values that cover the range."""
-    span = max(high - low, 1e-4)
-    step = min(size for size in 10 ** np.floor(np.log10(span / 8)) * np.array([1, 2, 5, 10]) if span / size <= 8)
-    return step * np.arange(np.floor(low / step), np.ceil((low + span) / step - 1e-6) + 1)
+def _size_with_legend(names: Sequence[str]) -> tuple[int, int]:
+    """The chart's width and height, which grow with long names and with many."""
+    longest = max(map(len, names), default=0)
+    legend_width = max(_LEGEND_WIDTH, _LEGEND_KEY + _LEGEND_LETTER * longest)
+    legend_height = _LEGEND_ROW * (len(names) + 1)
+    return _PLOT_LEFT + _PLOT_WIDTH + legend_width, _PLOT_TOP + max(_PLOT_HEIGHT + _BELOW_PLOT, legend_height)
 
 
-def _text(x: float, y: float, text: str, anchor: str) -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{html.escape(text)}</text>'
+def _plot(axes: "Axes", x: np.ndarray, line: Line) -> "Line2D":
+    red, green, blue = (_DARKEN * channel for channel in line.colour)
+    (curve,) = axes.plot(x[: len(line.values)], line.values, color=(red, green, blue), linewidth=1.5)
+    if line.dashed:
+        # Thick, so that it still shows where it lies on its partner.
+        curve.set(linewidth=3, dashes=(1.7, 1.7))
+    if len(line.values) == 1:
+        curve.set_marker("o")
+    return curve
+
+
+def _add_legend(axes: "Axes", curves: Sequence["Line2D"], names: Sequence[str], ink: str) -> None:
+    # The names are filled in afterwards, because a legend may skip those that start with an underscore.
+    placeholders = ["name"] * len(names)
+    legend = axes.legend(curves, placeholders, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, color=ink)
+    for sample in legend.get_lines():
+        sample.set_linewidth(3)

@@ -1,4 +1,4 @@
-"""A web page that needs no other file."""
+"""A web page that needs no other file. The `as_` functions make its parts, and escape all text that they are given."""
 
 import base64
 import html
@@ -10,38 +10,54 @@ from PIL import Image
 
 from .. import __version__
 from ..io.atomic import whole_output
-
-_STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 1160px; margin: 2em auto; padding: 0 1em; color: #1c2430 }
-h2 { margin-top: 1.6em; border-bottom: 1px solid #ccd3dc } img, svg { max-width: 100% }
-table { border-collapse: collapse; margin: .8em 0 } th, td { padding: .2em .9em; text-align: left; vertical-align: top }
-th { border-bottom: 2px solid #ccd3dc } tr:nth-child(even) td { background: #f3f5f8 }
-.verdict { padding: .6em 1em; font-size: 1.2em; font-weight: 600; background: #fff3d1 }
-.Pass { background: #dcf3e1 } .Fail { background: #fbdedb }
-"""
+from .style import STYLE_SHEET
 
 
 def write_page(path: Path, title: str, parts: Iterable[str]) -> None:
-    """`parts` are HTML."""
-    head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{html.escape(title)}</title>'
-    top = f"<h1>{html.escape(title)}</h1><p>Research software, not a medical device. mr2ct {__version__}.</p>"
+    """Write a page, under a heading that says which software made it.
+
+    Args:
+        path: The HTML file.
+        title: Plain text.
+        parts: HTML, which is written as it is.
+
+    Raises:
+        UserError: The file cannot be written.
+    """
+    lines = [
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{html.escape(title)}</title>',
+        f"<style>{STYLE_SHEET}</style>",
+        f"<h1>{html.escape(title)}</h1><p>Research software, not a medical device. mr2ct {__version__}.</p>",
+        *parts,
+        "</html>",
+    ]
     with whole_output(path) as temporary:
-        temporary.write_text("\n".join([head, f"<style>{_STYLE}</style>", top, *parts, "</html>"]), encoding="utf-8")
+        temporary.write_text("\n".join(lines), encoding="utf-8")
 
 
 def as_table(rows: Sequence[Sequence[str]]) -> str:
-    def line(cells: Sequence[str], tag: str) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+    """Make a table whose first row is its header.
 
-    return "<table>" + line(rows[0], "th") + "".join(line(row, "td") for row in rows[1:]) + "</table>"
+    Example:
+        >>> as_table([["Structure"], ["<b>"]])
+        '<table><tr><th>Structure</th></tr><tr><td>&lt;b&gt;</td></tr></table>'
+    """
+    header, *body = rows
+    return "<table>" + _table_row(header, "th") + "".join(_table_row(row, "td") for row in body) + "</table>"
 
 
 def as_list(items: Iterable[str]) -> str:
+    """Make a list with bullets."""
     return "<ul>" + "".join(f"<li>{html.escape(item)}</li>" for item in items) + "</ul>"
 
 
 def as_picture(picture: Image.Image, about: str) -> str:
-    picture.save(stream := io.BytesIO(), "PNG")
-    return (
-        f'<img alt="{html.escape(about)}" src="data:image/png;base64,{base64.b64encode(stream.getvalue()).decode()}">'
-    )
+    """Embed a picture as a PNG. `about` describes it for those who cannot see it."""
+    png = io.BytesIO()
+    picture.save(png, "PNG")
+    encoded = base64.b64encode(png.getvalue()).decode()
+    return f'<img alt="{html.escape(about)}" src="data:image/png;base64,{encoded}">'
+
+
+def _table_row(cells: Sequence[str], tag: str) -> str:
+    return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"

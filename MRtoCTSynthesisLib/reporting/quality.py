@@ -10,14 +10,27 @@ from ..preprocessing.prepare import PreparedCase
 from ..preprocessing.recipe import Recipe
 from .pictures import ct_panel, edges_panel, montage, mr_panel
 
+_FASTEST_COMPRESSION = 1  # Training waits for these pictures.
+
 
 def write_picture(folder: Path, quality: CaseQuality, case: PreparedCase, recipe: Recipe) -> None:
+    """Save a montage of a case's MR, its aligned target, and the target's outlines on the MR.
+
+    Args:
+        folder: Gets a PNG that is named after the case.
+        quality: What quality control found, for the title.
+        case: The images, as training sees them.
+        recipe: Says what the target is.
+    """
+    target_name = recipe.target.upper()
+    target_panel = ct_panel if recipe.target_is_ct else mr_panel
     mr = mr_panel("MR, prepared", case.scan.inputs[0])
-    target = (ct_panel if recipe.target_is_ct else mr_panel)(f"{recipe.target.upper()}, aligned", case.target)
-    panels = [mr, target, edges_panel(f"{recipe.target.upper()} edges on the MR", mr, target)]
-    title = f"{quality.name}: {'LEFT OUT. ' * bool(quality.left_out)}Alignment: {quality.alignment}"
+    target = target_panel(f"{target_name}, aligned", case.target)
+    overlay = edges_panel(f"{target_name} edges on the MR", mr, target)
+    left_out = "LEFT OUT. " if quality.left_out else ""
+    picture = montage(f"{quality.name}: {left_out}Alignment: {quality.alignment}", [mr, target, overlay])
     with whole_output(folder / f"{file_name_for(quality.name)}.png") as temporary:
-        montage(title, panels).save(temporary, compress_level=1)
+        picture.save(temporary, compress_level=_FASTEST_COMPRESSION)
 
 
 def picture_writer(folder: Path | None) -> Draw | None:
