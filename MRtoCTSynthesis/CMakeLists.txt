@@ -38,6 +38,7 @@ set(MODULE_PYTHON_SCRIPTS
   MRtoCTSynthesisSlicer/scene/display.py
   MRtoCTSynthesisSlicer/scene/images.py
   MRtoCTSynthesisSlicer/scene/isodoses.py
+  MRtoCTSynthesisSlicer/scene/origins.py
   MRtoCTSynthesisSlicer/scene/plots.py
   MRtoCTSynthesisSlicer/scene/results.py
   MRtoCTSynthesisSlicer/scene/roles.py

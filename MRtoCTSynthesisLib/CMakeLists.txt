@@ -26,20 +26,24 @@ set(LIBRARY_PYTHON_SCRIPTS
   core/cluster.py
   core/contours.py
   core/errors.py
+  core/findings.py
   core/geometry.py
   core/interpolation.py
   core/jit.py
+  core/origin.py
   core/parallel.py
   core/progress.py
   core/structures.py
   dose/__init__.py
   dose/attenuation.py
+  dose/comparison.py
   dose/density.py
   dose/dvh.py
   dose/engine.py
   dose/fitting.py
   dose/fluence.py
   dose/gamma.py
+  dose/overrides.py
   dose/rods.py
   dose/transport.py
   engines/__init__.py
@@ -68,7 +72,9 @@ set(LIBRARY_PYTHON_SCRIPTS
   engines/network/product.py
   engines/network/running.py
   evaluation/__init__.py
+  evaluation/comparison.py
   evaluation/contrast.py
+  evaluation/pairs.py
   evaluation/scores.py
   evaluation/tissues.py
   io/__init__.py
@@ -79,12 +85,16 @@ set(LIBRARY_PYTHON_SCRIPTS
   io/dicom/export.py
   io/dicom/files.py
   io/dicom/identity.py
+  io/dicom/origin.py
   io/dicom/rtplan.py
   io/dicom/rtstruct.py
   io/dicom/volume.py
   io/doses.py
   io/limits.py
   io/model_file.py
+  io/nifti_extension.py
+  io/released_flags.py
+  io/stamps.py
   io/structures.py
   io/tables.py
   io/volumes.py
@@ -134,7 +144,6 @@ set(LIBRARY_PYTHON_SCRIPTS
   model/input_checks.py
   model/model.py
   model/prediction.py
-  model/stamps.py
   phantoms/__init__.py
   phantoms/head.py
   phantoms/pelvis.py
@@ -160,13 +169,16 @@ set(LIBRARY_PYTHON_SCRIPTS
   reporting/__init__.py
   reporting/canvas.py
   reporting/charts.py
+  reporting/comparison.py
   reporting/histogram.py
   reporting/montage_layout.py
   reporting/page.py
+  reporting/patient_page.py
   reporting/pictures.py
   reporting/quality.py
   reporting/slices.py
   reporting/style.py
+  reporting/verdict.py
   workflows/__init__.py
   workflows/attenuation.py
   workflows/crossval/__init__.py

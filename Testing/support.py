@@ -3,6 +3,7 @@
 import functools
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,21 @@ from scipy.spatial.transform import Rotation
 
 from MRtoCTSynthesisLib import Case
 from MRtoCTSynthesisLib.cli.main import main
+from MRtoCTSynthesisLib.core.findings import Finding, Kind
 from MRtoCTSynthesisLib.core.geometry import Grid, apply, voxels_of
+from MRtoCTSynthesisLib.core.origin import Origin
 from MRtoCTSynthesisLib.phantoms import head_phantom
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "MRtoCTSynthesisLib"]
 QUICK = {"aligned": True, "preset": "trees", "samples": 20_000, "trees": 8, "stages": 2}
+# With every kind of finding, and with names that a header could trip over.
+FULL_ORIGIN = replace(
+    Origin.of_identifiers("Secret-ID-4711", "1.2.3.5", "1.2.3.6"),
+    model='Zoë\'s "80 kVp" \\ = 100%\n model.mr2ct (forest, 4 cases, id 0123abcd)',
+    kvp=80.0,
+    findings=tuple(Finding(kind, ("t1 <ü>", "t2"), (1.25, 3.0)) for kind in Kind),
+)
 
 
 @functools.cache

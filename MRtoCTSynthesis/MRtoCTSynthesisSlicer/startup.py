@@ -5,6 +5,7 @@ import sys
 import qt
 import slicer
 
+from .scene.origins import keep_origins_of_loaded_volumes
 from .scene.roles import role_of
 from .views.layouts import keep_layouts_out_of_settings, leave_layouts, register_layouts
 from .views.legends import update_legends
@@ -19,6 +20,7 @@ def attach_to_application() -> None:
 
 def _on_started() -> None:
     register_layouts()  # Now, so that a saved scene opens in the layout that it was saved in.
+    keep_origins_of_loaded_volumes()
     scene = slicer.mrmlScene
     scene.AddObserver(scene.StartCloseEvent, _on_scene_closing)
     # The views of a loaded scene are made after its legends, and only once the import is over.

@@ -1,7 +1,6 @@
 """What each command does. Each imports only what it needs."""
 
 import dataclasses
-import json
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -71,7 +70,7 @@ def _predict(options: Namespace, progress: Progress) -> Outcome:
     if result.uncertainty is not None:
         write_volume(result.uncertainty, options.uncertainty, compress=not options.worker)
         rows.append(("Uncertainty", str(options.uncertainty)))
-    return Outcome(rows, dataclasses.asdict(result.record))
+    return Outcome(rows, result.origin.as_json())
 
 
 def _predict_cohort(options: Namespace, progress: Progress) -> Outcome:
@@ -114,12 +113,11 @@ def _new_patient(options: Namespace) -> NewPatient | None:
 
 
 def _export(options: Namespace, progress: Progress) -> Outcome:
-    from ..model.prediction import Prediction, Record
-    from ..model.stamps import stamped_flags
+    from ..model.prediction import Prediction
 
     source = read_volume(options.source, "MR") if options.source else None
     image = read_volume(options.sct)
-    prediction = Prediction(image, Record(**{"flags": stamped_flags(image)} | json.loads(options.record)), source)
+    prediction = Prediction(image, source)
     structures = read_structures(options.structures) if options.structures else []
     remarks = prediction.export_dicom(options.output, _new_patient(options), structures)
     return Outcome([("DICOM series", str(options.output)), *(("Note", one) for one in remarks)], {"remarks": remarks})
@@ -173,10 +171,11 @@ def _evaluate(options: Namespace, progress: Progress) -> Outcome:
         "table": table,
         "moved": comparison.moved,
         "flags": comparison.flags,
+        "origin": comparison.origin.as_json(),
     }
     data["structures"] = [{"name": name, **(dataclasses.asdict(part) if part else {})} for name, part in parts]
     rows = [(name, part.summary() if part else "outside the mask") for name, part in parts]
-    return Outcome([*scores.rows(), *scores.conditions(), *(("Note", flag) for flag in comparison.flags), *rows], data)
+    return Outcome([*scores.rows(), *scores.conditions(), *comparison.origin.rows(), *rows], data)
 
 
 def _info(options: Namespace, progress: Progress) -> Outcome:

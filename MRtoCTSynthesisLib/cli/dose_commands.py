@@ -5,13 +5,16 @@ from argparse import Namespace
 from typing import Any
 
 from ..core.errors import UserError
+from ..core.findings import Finding, Kind
 from ..core.progress import Progress
-from ..core.structures import Structure
+from ..core.structures import Structure, find_structure
+from ..dose.comparison import DoseComparison, gamma_row
 from ..dose.gamma import Criteria
 from ..io.atomic import check_writable
+from ..io.stamps import set_origin
+from ..io.structures import structures_of
 from ..io.volumes import ImageSource, read_volume, write_volume
 from ..workflows import dvh as dose_comparison
-from ..workflows.dvh import DoseComparison, structures_of
 from .commands import check_volume_outputs
 from .reporters import Outcome
 
@@ -29,7 +32,7 @@ def _outcome(result: DoseComparison, options: Namespace) -> Outcome:
         (levels, cumulative), (_, differential) = result.curves(), result.curves(True)
         data |= {"table": table, "levels": levels.tolist(), "curves": [cumulative.tolist(), differential.tolist()]}
     rows = [(row[0], f"{row[1]:<22}" + "".join(f"{cell:>15}" for cell in row[2:])) for row in table]
-    return Outcome([*rows, *result.conditions()], data)
+    return Outcome([*rows, *result.conditions(), *result.origin.rows()], data)
 
 
 def dvh(options: Namespace, progress: Progress) -> Outcome:
@@ -44,7 +47,7 @@ def gamma(options: Namespace, progress: Progress) -> Outcome:
     if options.output:
         write_volume(result.image, options.output)
     data = {"pass_rate": result.pass_rate, "voxels": result.voxels, "uncovered": result.uncovered, **criteria}
-    return Outcome([dose_comparison.gamma_row(result)], data)
+    return Outcome([gamma_row(result)], data)
 
 
 def _recalculated(
@@ -64,6 +67,7 @@ def dose(options: Namespace, progress: Progress) -> Outcome:
     check_volume_outputs(files, [options.sct, options.ct])
     result = _recalculated(options, options.sct, options.ct, structures_of(options.structures or ()), progress)
     for file, one in zip(files, result.doses, strict=False):
+        set_origin(one.image, one.origin)
         write_volume(one.image, file)
     if options.worker and options.output:
         for name, image in result.moved_images.items():
@@ -82,13 +86,16 @@ def attenuation(options: Namespace, progress: Progress) -> Outcome:
         write_volume(result.image, options.output)
     errors = dataclasses.asdict(result.errors) if result.errors else {}
     rows = [(f"Correction factor error, {name.replace('_', ' ')}", f"{value:.2f}%") for name, value in errors.items()]
-    return Outcome([("Conversion", f"for {result.kvp:g} kVp"), *rows], {"kvp": result.kvp, **errors})
+    return Outcome(
+        [("Conversion", f"for {result.kvp:g} kVp"), *rows, *result.origin.rows()],
+        {"kvp": result.kvp, **errors, "flags": result.origin.flags},
+    )
 
 
 def report(options: Namespace, progress: Progress) -> Outcome:
-    from ..model.card import TRAINING_PATIENT, read_card
-    from ..workflows.dose import find_structure
-    from ..workflows.evaluate import compare, read_pair
+    from ..evaluation.pairs import read_pair
+    from ..model.card import read_card
+    from ..workflows.evaluate import compare
     from ..workflows.report import write_report
 
     if options.output.suffix.lower() not in (".html", ".htm"):
@@ -96,16 +103,16 @@ def report(options: Namespace, progress: Progress) -> Outcome:
     check_writable(options.output)
     (sct, ct), mr = read_pair(options.sct, options.ct), read_volume(options.mr, "MR") if options.mr else None
     comparison, structures = compare(sct, ct, alignment=options.alignment), structures_of(options.structures or ())
-    flags = options.flag or comparison.flags
+    flags = []
     if options.model and any(read_card(options.model).was_trained_on(one) for one in (ct, mr) if one is not None):
-        flags = list(dict.fromkeys([*flags, TRAINING_PATIENT]))
+        flags.append(Finding(Kind.TRAINING_PATIENT))
     target, doses = options.target and find_structure(structures, options.target).name, None
     if options.doses:
         doses = dose_comparison.dvh(
             options.doses[0], structures, options.doses[1], options.metric, options.scale, _criteria(options)
         )
     elif options.plan or target:
-        options.alignment = options.alignment if comparison.moved else "none"  # It has just been checked.
+        options.alignment = comparison.alignment or "none"  # It has just been found.
         doses = _recalculated(options, sct, ct, structures, progress)
     verdict = write_report(options.output, comparison, doses, target, mr, flags, dict(options.tolerance))
     return Outcome([("Report", str(options.output)), ("Verdict", verdict)], {"verdict": verdict})

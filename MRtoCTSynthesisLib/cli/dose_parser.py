@@ -70,7 +70,7 @@ def _dose(command: argparse.ArgumentParser) -> None:
 def _attenuation(command: argparse.ArgumentParser) -> None:
     command.add_argument("sct")
     command.add_argument("--against", metavar="CT", help="also give the error in the correction factors")
-    command.add_argument("--kvp", type=float, help="of the training CTs (default: as the DICOM states, or 120)")
+    command.add_argument("--kvp", type=float, help="of the training CTs (default: as the sCT states, or 120)")
     command.add_argument("-o", "--output", type=Path, metavar="FILE", help="the map, per centimetre")
     command.add_argument("--json", action="store_true")
 
@@ -82,7 +82,6 @@ def _report(command: argparse.ArgumentParser) -> None:
     _scale(command)
     command.add_argument("--mr", help="also show the MR")
     command.add_argument("--model", type=Path, help="also check the images against this model's training patients")
-    command.add_argument("--flag", action="append", default=[], help=argparse.SUPPRESS)
     text = "mae=100 (HU), dose=2 (percent, in the target) or gamma=95 (percent passing)"
     command.add_argument("--tolerance", type=_assignment, action="append", default=[], metavar="NAME=LIMIT", help=text)
 

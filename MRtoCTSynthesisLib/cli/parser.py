@@ -103,7 +103,6 @@ def _export(command: argparse.ArgumentParser) -> None:
     command.add_argument("sct")
     command.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER")
     command.add_argument("--source", metavar="MR", help="the DICOM MR that it was made from")
-    command.add_argument("--record", default="{}", help=argparse.SUPPRESS)
     _export_options(command)
 
 

@@ -21,7 +21,7 @@ from ..preprocessing.prepare import PreparedCase, add_target, prepare_scan
 from ..preprocessing.recipe import Recipe
 from ..registration.common_space import find_common_space
 from ..registration.register import Alignment, check_alignment, register
-from .checks import objections_to_inputs
+from .checks import check_inputs_in_line
 from .quality import CaseQuality, write_summary
 from .survey import Survey, read_case, repeated_scans, survey_case
 
@@ -112,7 +112,7 @@ def _prepare(survey: Survey, recipe: Recipe, quality: CaseQuality, draw: Draw | 
     (*inputs, target), mask = read_case(survey.case, (*recipe.inputs, recipe.target))
     scan = prepare_scan(inputs, recipe)
     target = without_couch(target) if recipe.target_is_ct else target
-    objections = objections_to_inputs(scan, recipe.inputs)
+    objections = [finding.sentence for finding in check_inputs_in_line(scan, recipe.inputs)]
     if recipe.alignment == "none":
         alignment, apart = check_alignment(inputs[0], target)
         if alignment.failed or apart > _NOT_ALIGNED_MM:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 import SimpleITK as sitk
 
 from ..core.errors import UserError
+from ..core.findings import Gravity, in_words, refusals
 from ..core.geometry import in_axial_order
 from ..io.cohort import Case, modality_of
-from ..io.dicom.volume import source_header
+from ..io.stamps import origin_of
 from ..io.volumes import read_mask, read_volume
 from ..preprocessing.hounsfield import has_metal, why_not_hu
-from .checks import dicom_flags, objections_to_images
+from .checks import check_images
 from .digests import image_digest
 
 
@@ -40,15 +41,16 @@ def survey_case(case: Case, names: Sequence[str]) -> Survey:
         images, _ = read_case(case, names)
     except UserError as error:
         return Survey(case, error=str(error))
-    survey = Survey(case, left_out=" ".join(objections_to_images(images, names)), remarks=dicom_flags(images))
+    findings = check_images(images, names)
+    remarks = [finding.sentence for finding in findings if finding.gravity is not Gravity.REFUSAL]
+    survey = Survey(case, left_out=in_words(refusals(findings)), remarks=remarks)
     survey.spacing, survey.digests = in_axial_order(images[0]).GetSpacing(), [image_digest(image) for image in images]
     if modality_of(names[-1]) == "CT":
         if reason := why_not_hu(images[-1]):
             survey.left_out += f"Its CT is not in HU: {reason}."
         elif has_metal(images[-1]):
             survey.remarks.append("Its CT shows metal, whose streaks the model would learn. A mask can leave them out.")
-        header = source_header(images[-1])
-        survey.kvp = float(header.KVP) if header is not None and header.get("KVP") else None
+        survey.kvp = origin_of(images[-1]).kvp
     return survey
 
 

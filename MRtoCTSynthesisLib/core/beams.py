@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from .origin import Origin
+
 ENERGIES = (6, 10, 15)
 # Rows: the couch's right, head end and up, in the patient's LPS.
 COUCH_AXES = {
@@ -66,4 +68,4 @@ class Plan:
     beams: list[Beam]
     prescription: float | None = None
     skipped: list[str] = field(default_factory=list)
-    frame_of_reference: str = ""
+    origin: Origin = field(default_factory=Origin)

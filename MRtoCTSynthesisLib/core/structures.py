@@ -1,13 +1,16 @@
 """Named regions of a patient: organs, targets, segments. Each is a mask or a stack of contours."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
 
 from .contours import fill
+from .errors import UserError
 from .geometry import Grid, resample
+from .origin import Origin
 
 Colour: TypeAlias = tuple[float, ...]  # Red, green and blue, from 0 to 1.
 
@@ -17,7 +20,11 @@ class MaskStructure:
     name: str
     mask: sitk.Image
     colour: Colour | None = None
-    frame_of_reference: str = ""
+    origin: Origin = field(default_factory=Origin)
+
+    @property
+    def frame_of_reference(self) -> str:
+        return self.origin.frame_of_reference
 
     def on(self, grid: Grid, transform: sitk.Transform | None = None) -> sitk.Image:
         return resample(self.mask, grid, 0, transform, nearest=True)
@@ -33,7 +40,11 @@ class ContourStructure:
     slabs: np.ndarray  # (planes, 2): where each slab starts and ends.
     outlines: list[list[np.ndarray]]  # For each plane, (n, 2) millimetres along the first two axes.
     colour: Colour | None = None
-    frame_of_reference: str = ""
+    origin: Origin = field(default_factory=Origin)
+
+    @property
+    def frame_of_reference(self) -> str:
+        return self.origin.frame_of_reference
 
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The lowest and highest corner, along the structure's own axes."""
@@ -61,3 +72,28 @@ class ContourStructure:
 
 
 Structure: TypeAlias = MaskStructure | ContourStructure
+
+
+def origins_of(structures: Iterable[Structure]) -> dict[str, Origin]:
+    """The structures' origins, by what a message should call them."""
+    origins: dict[str, Origin] = {}
+    for structure in structures:
+        name = f'structure "{structure.name}"'
+        if origins.setdefault(name, structure.origin) != structure.origin:  # Two structures may share a name.
+            origins[f"{name} ({len(origins) + 1})"] = structure.origin
+    return origins
+
+
+def find_structure(structures: Sequence[Structure], name: str) -> Structure:
+    """The one structure that has this name or, failing that, has it in another letter case.
+
+    Raises:
+        UserError: There is none, or there are several.
+    """
+    found = [one for one in structures if one.name == name]
+    if not found:
+        found = [one for one in structures if one.name.lower() == name.lower()]
+    if len(found) != 1:
+        names = ", ".join(one.name for one in structures) or "none"
+        raise UserError(f'{len(found)} structures are called "{name}". There are: {names}.')
+    return found[0]

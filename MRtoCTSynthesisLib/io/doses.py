@@ -1,6 +1,6 @@
 """Reading a dose, from RTDOSE or any volume."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +10,15 @@ from scipy.interpolate import make_interp_spline
 
 from ..core.errors import UserError
 from ..core.geometry import Grid, voxels_of
+from ..core.origin import Origin
 from .dicom.files import blaming
+from .dicom.origin import origin_in_header
 from .dicom.rtstruct import read_rt_object
 from .limits import check_size
+from .stamps import origin_of
 from .volumes import ImageSource, describe, read_volume, volume_suffix
 
-STATED = ("dose_units", "dose_summation", "frame_of_reference")  # Metadata keys, with the meaning of the DICOM tags.
+STATED = ("dose_units", "dose_summation")  # Metadata keys, with the meaning of the DICOM tags.
 
 
 @dataclass(frozen=True)
@@ -25,17 +28,16 @@ class Dose:
     image: sitk.Image  # float32
     units: str = ""
     summation: str = ""
-    frame_of_reference: str = ""
+    origin: Origin = field(default_factory=Origin)
 
     def check_frame(self, other: str, what: str) -> None:
-        if self.frame_of_reference and other and other != self.frame_of_reference:
+        if self.origin.frame_of_reference and other and other != self.origin.frame_of_reference:
             raise UserError(
                 f"{what} is in another frame of reference than the dose, so their coordinates do not match. "
                 "Export both on the same image."
             )
 
     def check_comparable(self, other: "Dose") -> None:
-        self.check_frame(other.frame_of_reference, "The second dose")
         if self.summation and other.summation and self.summation != other.summation:
             raise UserError(
                 f"One dose is for a {self.summation} and the other for a {other.summation}. Export both alike."
@@ -59,8 +61,8 @@ def read_dose(source: ImageSource | Dose) -> Dose:
         return source
     if isinstance(source, sitk.Image) or volume_suffix(Path(str(source))):
         image = read_volume(source)
-        stated = (image.GetMetaData(key) if image.HasMetaDataKey(key) else "" for key in STATED)
-        dose = Dose(sitk.Cast(image, sitk.sitkFloat32), *stated)
+        units, summation = (image.GetMetaData(key) if image.HasMetaDataKey(key) else "" for key in STATED)
+        dose = Dose(sitk.Cast(image, sitk.sitkFloat32), units, summation, origin_of(image))
     else:
         dose = _read_rtdose(Path(str(source)))
     voxels = voxels_of(dose.image)
@@ -95,5 +97,5 @@ def _read_rtdose(path: Path) -> Dose:
         grid = Grid(
             np.array(size), np.array(spacing), origin + offsets.min() * normal, np.stack([across, down, normal], 1)
         )
-        stated = (str(dataset.get(tag) or "") for tag in ("DoseUnits", "DoseSummationType", "FrameOfReferenceUID"))
-        return Dose(grid.image(voxels.astype(np.float32)), *stated)
+        units, summation = (str(dataset.get(tag) or "") for tag in ("DoseUnits", "DoseSummationType"))
+        return Dose(grid.image(voxels.astype(np.float32)), units, summation, origin_in_header(dataset))

@@ -1,6 +1,8 @@
 """Reading structures from an RTSTRUCT, a label map or a folder of masks."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -10,9 +12,11 @@ from ..core.errors import UserError
 from ..core.geometry import Grid, voxels_of
 from ..core.structures import MaskStructure, Structure
 from .dicom.rtstruct import read_rtstruct
+from .stamps import origin_of
 from .volumes import read_volume, volume_suffix
 
 MAX_LABELS = 256
+Structures: TypeAlias = str | Path | Sequence[Structure]  # A path, or what has been read from one.
 
 
 def read_structures(path: str | Path) -> list[Structure]:
@@ -22,12 +26,15 @@ def read_structures(path: str | Path) -> list[Structure]:
     return _read_labels(path) if volume_suffix(path) else list(read_rtstruct(path))
 
 
-def label_mask(mask: sitk.Image, name: str, colour: tuple[float, ...], frame_of_reference: str = "") -> None:
+def structures_of(given: Structures) -> list[Structure]:
+    """Read the structures, unless they have been read already."""
+    return read_structures(given) if isinstance(given, str | Path) else list(given)
+
+
+def label_mask(mask: sitk.Image, name: str, colour: tuple[float, ...]) -> None:
     """So that the structure keeps them on its way through a NRRD file."""
     mask.SetMetaData("structure_name", quote(name))
     mask.SetMetaData("structure_colour", " ".join(f"{band:.4f}" for band in colour))
-    if frame_of_reference:
-        mask.SetMetaData("frame_of_reference", frame_of_reference)
 
 
 def _read_labels(path: Path) -> list[Structure]:
@@ -46,7 +53,7 @@ def _read_labels(path: Path) -> list[Structure]:
     return [
         MaskStructure(
             names.get(f"{label:g}") or (name if len(labels) < 2 else f"{name} {label:g}"),
-            Grid.of(image).image(voxels == label), colour, stated.get("frame_of_reference", ""),
+            Grid.of(image).image(voxels == label), colour, origin_of(image),
         )
         for label in (labels if len(labels) else [1])
     ]  # fmt: skip

@@ -16,6 +16,8 @@ from .atomic import check_writable, whole_output
 from .dicom.files import Series, is_dicom
 from .dicom.volume import read_series, series_at
 from .limits import check_size
+from .nifti_extension import copy_with_comment
+from .stamps import FULL_STAMP_KEY, origin_in_file, set_origin
 
 ImageSource: TypeAlias = str | os.PathLike[str] | sitk.Image | Series
 
@@ -65,9 +67,12 @@ def _read_file(path: Path) -> sitk.Image:
         _check_header(str(path), reader)
         if reader.GetImageIO() == "NiftiImageIO":
             _check_nifti_length(path, reader)
-        return reader.Execute()
+        image = reader.Execute()
     except (RuntimeError, OSError, EOFError, zlib.error) as error:
         raise UserError(f"{path} is cut short, damaged or not what its name says. Export or copy it again.") from error
+    if (origin := origin_in_file(path)) is not None:  # ITK does not read the extension of a NIfTI file.
+        set_origin(image, origin)
+    return image
 
 
 def _check_header(name: str, header: sitk.Image | sitk.ImageFileReader) -> None:
@@ -112,14 +117,25 @@ def write_volume(image: sitk.Image, path: str | Path, compress: bool = True) -> 
     check_volume_output(path)
     with whole_output(path) as temporary:
         try:
-            sitk.WriteImage(image, str(temporary), compress, 1)
-            if volume_suffix(temporary).startswith(".nii"):  # The NIfTI writer does not report a full disk.
-                header = sitk.ImageFileReader()
-                header.SetFileName(str(temporary))
-                header.ReadImageInformation()
-                _check_nifti_length(temporary, header)
+            if volume_suffix(temporary).startswith(".nii"):
+                _write_nifti(image, temporary)
+            else:
+                sitk.WriteImage(image, str(temporary), compress, 1)
         except (RuntimeError, EOFError, zlib.error) as error:
             raise OSError(_UNFINISHED) from error
+
+
+def _write_nifti(image: sitk.Image, path: Path) -> None:
+    """`path` lies in a folder of its own, which is removed afterwards."""
+    has_origin = image.HasMetaDataKey(FULL_STAMP_KEY)
+    written = path.with_name(f"plain-{path.name.removesuffix('.gz')}") if has_origin else path
+    sitk.WriteImage(image, str(written), written.suffix == ".gz", 1)
+    header = sitk.ImageFileReader()
+    header.SetFileName(str(written))
+    header.ReadImageInformation()
+    _check_nifti_length(written, header)  # ITK's writer does not report a full disk.
+    if has_origin:
+        copy_with_comment(written, path, image.GetMetaData(FULL_STAMP_KEY))
 
 
 def write_transform(transform: sitk.Transform, path: Path) -> None:

@@ -1,45 +1,65 @@
-"""Reasons to refuse an input, and things to say about one that is accepted."""
+"""Checks of a new patient's scan against what a model was trained on."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import SimpleITK as sitk
 
+from ..core.findings import Finding, Kind
 from ..core.geometry import Grid, field_of_view, in_axial_order, voxels_of
 from ..preprocessing.likeness import profile_of, unlikeness
 from ..preprocessing.prepare import PreparedScan
 from ..preprocessing.recipe import Recipe
 
-_FACES = (("inferior", "superior"), ("anterior", "posterior"), ("right", "left"))
-_CUT_CM2 = 3.0
-_UNUSUAL = 0.6
+# The low and the high side of each axis of an array in axial order.
+_SIDES = (("inferior", "superior"), ("anterior", "posterior"), ("right", "left"))
+_LEAST_CUT_MM2 = 300.0  # A body that touches the image's edge over less than this only grazes it.
+_UNUSUAL_DISTANCE = 0.6  # As a fraction of the distance from the training scans at which a scan is refused.
+_COARSE_FACTOR = 2  # Times the training images' voxel size.
 
 
-def judge_contrast(scan: PreparedScan, names: Sequence[str], training: np.ndarray) -> tuple[list[str], list[str]]:
-    """Objections, and flags."""
-    objections, flags = [], []
-    for name, distance in zip(names, unlikeness(profile_of(scan), training), strict=True):
+def check_contrast(scan: PreparedScan, names: Sequence[str], training_profiles: np.ndarray) -> list[Finding]:
+    """Compare the brightness of each input with the training scans'.
+
+    Args:
+        scan: The new patient's inputs.
+        names: The name of each input.
+        training_profiles: `profile_of` each training scan.
+
+    Returns:
+        A refusal for each input that is unlike them, and a remark for each that is unusual.
+    """
+    findings = []
+    for name, distance in zip(names, unlikeness(profile_of(scan), training_profiles), strict=True):
         if distance > 1:
-            objections.append(
-                f"The {name} image is unlike the training images: another contrast or part of the body "
-                f"({distance:.1f} times the limit)."
-            )
-        elif distance > _UNUSUAL:
-            flags.append(f"The {name} image is unusual for this model. Look closely at the result.")
-    return objections, flags
+            findings.append(Finding(Kind.UNLIKE_TRAINING, (name,), (float(distance),)))
+        elif distance > _UNUSUAL_DISTANCE:
+            findings.append(Finding(Kind.UNUSUAL_CONTRAST, (name,), (float(distance),)))
+    return findings
 
 
-def geometry_flags(image: sitk.Image, scan: PreparedScan, recipe: Recipe) -> list[str]:
-    flags, cells = [], Grid.of(scan.body)
-    body, seen = voxels_of(scan.body) > 0, np.pad(field_of_view(image, cells), 1)
+def check_geometry(image: sitk.Image, scan: PreparedScan, recipe: Recipe) -> list[Finding]:
+    """Remarks on a body that is cut by the edge of `image`, and on voxels much coarser than the recipe's."""
+    findings = []
+    if sides := _cut_sides(image, scan):
+        findings.append(Finding(Kind.BODY_CUT, sides))
+    spacing = np.array(in_axial_order(image).GetSpacing())
+    if (spacing > _COARSE_FACTOR * np.array(recipe.spacing)).any():
+        findings.append(Finding(Kind.COARSE_VOXELS, numbers=tuple(spacing.tolist())))
+    return findings
+
+
+def _cut_sides(image: sitk.Image, scan: PreparedScan) -> tuple[str, ...]:
+    cells = Grid.of(scan.body)
+    in_view = field_of_view(image, cells)
+    body_in_view = (voxels_of(scan.body) > 0) & in_view
+    padded = np.pad(in_view, 1)
     cut = []
-    for axis, faces in enumerate(_FACES):
-        for face, step in zip(faces, (1, -1), strict=True):
-            at_edge = body & ~np.roll(seen, step, axis)[1:-1, 1:-1, 1:-1] & seen[1:-1, 1:-1, 1:-1]
-            if np.count_nonzero(at_edge) * cells.spacing.prod() / cells.spacing[2 - axis] > 100 * _CUT_CM2:
-                cut.append(face)
-    if cut:
-        flags.append(f"The body is cut by the edge of the image ({', '.join(cut)}). No beam should enter there.")
-    if (np.array(in_axial_order(image).GetSpacing()) > 2 * np.array(recipe.spacing)).any():
-        flags.append("The MR's voxels are over twice as coarse as the training images', so thin bone may be lost.")
-    return flags
+    for axis, sides in enumerate(_SIDES):
+        cell_face_mm2 = cells.spacing.prod() / cells.spacing[2 - axis]
+        for side, step in zip(sides, (1, -1), strict=True):
+            neighbour_in_view = np.roll(padded, step, axis)[1:-1, 1:-1, 1:-1]
+            cells_at_edge = np.count_nonzero(body_in_view & ~neighbour_in_view)
+            if cells_at_edge * cell_face_mm2 > _LEAST_CUT_MM2:
+                cut.append(side)
+    return tuple(cut)

@@ -6,13 +6,14 @@ from ..core.errors import UserError
 from ..core.parallel import parallel_map
 from ..core.progress import Progress
 from ..core.structures import MaskStructure
+from ..evaluation.comparison import Evaluation
 from ..io.atomic import whole_output
 from ..io.cohort import Case
 from ..io.volumes import write_volume
 from ..model.model import Model
 from ..phantoms import SITES, Phantom
 from .dose import recalculate
-from .evaluate import Evaluation, compare
+from .evaluate import compare
 from .report import write_report
 from .train import train
 

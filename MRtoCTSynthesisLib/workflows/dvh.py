@@ -1,122 +1,16 @@
-"""DVHs of one dose, or of two with their difference and gamma."""
+"""`mr2ct dvh` and `mr2ct gamma`: doses that are already calculated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-import SimpleITK as sitk
-
-from ..core.geometry import Grid, field_of_view, resample, voxels_of
-from ..core.structures import Structure
-from ..dose.dvh import METRICS, Dvh, histograms
+from ..core.origin import Origin, require_together
+from ..core.structures import origins_of
+from ..dose.comparison import DoseComparison
+from ..dose.dvh import METRICS, histograms
 from ..dose.gamma import Criteria, Gamma, gamma_index
 from ..io.doses import Dose, read_dose
-from ..io.structures import read_structures
-from ..io.tables import write_table
-from ..io.volumes import ImageSource, read_mask, write_volume
-
-Structures = str | Path | Sequence[Structure]
-CURVE_POINTS = 201
-LABELS = ("CT", "sCT")
-
-
-@dataclass(frozen=True)
-class DoseComparison:
-    """The first dose is the reference, on the CT. The second, if any, is on the synthetic CT."""
-
-    doses: list[Dose]
-    dvhs: list[list[Dvh]]  # For each structure, in each dose.
-    metrics: tuple[str, ...]
-    gamma: Gamma | None
-    notes: list[tuple[str, str]] = field(default_factory=list)
-    # Under "ct" or "sct", the image that had to be moved for the calculation, as it then lay under its dose.
-    moved_images: dict[str, sitk.Image] = field(default_factory=dict)
-
-    def change(self, dvhs: Sequence[Dvh], metric: str) -> tuple[float | None, float | None]:
-        """sCT less CT, in the metric's unit and in percent of the CT's value."""
-        first, second = (dvh.metric(metric) for dvh in dvhs)
-        if first is None or second is None:
-            return None, None
-        return second - first, 100 * (second - first) / first if first else None
-
-    def table(self) -> list[list[str]]:
-        compared = len(self.doses) == 2
-        rows = [["Structure", "Metric", *((*LABELS, "Difference", "Difference (%)") if compared else ["Value"])]]
-        for dvhs in self.dvhs:
-            lines: list[tuple[str, Sequence[float | None]]] = [("Volume (cc)", [dvh.volume_cc for dvh in dvhs])]
-            if any(dvh.covered_cc < 0.999 * dvh.volume_cc for dvh in dvhs):
-                lines.append(("In the dose grid (cc)", [dvh.covered_cc for dvh in dvhs]))
-            for metric in self.metrics:
-                values = [*(dvh.metric(metric) for dvh in dvhs), *(self.change(dvhs, metric) if compared else ())]
-                lines.append((f"{metric} ({'%' if metric[0] in 'Vv' else 'Gy'})", values))
-            for label, numbers in lines:
-                cells = ["n/a" if number is None else f"{number:.3f}" for number in numbers]
-                rows.append([dvhs[0].name, label, *cells, *[""] * (len(rows[0]) - 2 - len(cells))])
-        return rows
-
-    def curves(self, differential: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Gy, and (structures, doses, points) in percent of the volume or, if differential, in percent for each Gy."""
-        top = max(float(voxels_of(dose.image).max()) for dose in self.doses)
-        levels = np.linspace(0, 1.02 * top, CURVE_POINTS)
-        shape, half = (len(self.dvhs), len(self.doses), CURVE_POINTS), levels[1] / 2
-
-        def at(doses: np.ndarray) -> np.ndarray:
-            return np.reshape(
-                [[dvh.cumulative(doses) * bool(dvh.covered_cc) for dvh in dvhs] for dvhs in self.dvhs], shape
-            )
-
-        return levels, (at(levels - half) - at(levels + half)) / (2 * half) if differential else at(levels)
-
-    def difference(self) -> sitk.Image:
-        """sCT less CT in Gy, on the CT dose's grid, and zero where only one has a dose."""
-        grid, (first, second) = Grid.of(self.doses[0].image), (dose.image for dose in self.doses)
-        return grid.image((voxels_of(resample(second, grid)) - voxels_of(first)) * field_of_view(second, grid))
-
-    def conditions(self) -> list[tuple[str, str]]:
-        rows = list(self.notes)
-        if self.doses[0].summation not in ("", "PLAN"):
-            rows.append(("Dose", f"of one {self.doses[0].summation}, not of the whole plan"))
-        return rows if self.gamma is None else [gamma_row(self.gamma), *rows]
-
-    def as_json(self) -> dict[str, Any]:
-        def values(dvh: Dvh) -> dict[str, Any]:
-            sizes = {"name": dvh.name, "volume_cc": dvh.volume_cc, "covered_cc": dvh.covered_cc}
-            return sizes | {metric: dvh.metric(metric) for metric in self.metrics}
-
-        structures = [values(dvhs[0]) for dvhs in self.dvhs]
-        for entry, dvhs in zip(structures, self.dvhs, strict=True):
-            if len(dvhs) == 2:
-                entry["against"] = values(dvhs[1])
-                for at, key in enumerate(("difference", "difference_percent")):
-                    entry[key] = {metric: self.change(dvhs, metric)[at] for metric in self.metrics}
-        return {"structures": structures, "conditions": dict(self.conditions())} | (
-            {"pass_rate": self.gamma.pass_rate} if self.gamma else {}
-        )
-
-    def save_tables(self, folder: Path) -> None:
-        write_table(folder / "dvh-metrics.csv", self.table())
-        suffixes = [f", {label}" for label in LABELS] if len(self.doses) == 2 else [""]
-        for name, unit in (("cumulative", "%"), ("differential", "%/Gy")):
-            levels, curves = self.curves(name == "differential")
-            header = ["Dose (Gy)", *(f"{dvhs[0].name}{suffix} ({unit})" for dvhs in self.dvhs for suffix in suffixes)]
-            numbers = np.vstack([levels, curves.reshape(-1, CURVE_POINTS)]).T.round(4)
-            write_table(folder / f"dvh-{name}.csv", [header, *numbers.tolist()])
-
-    def save_maps(self, folder: Path) -> None:
-        if self.gamma is not None:
-            write_volume(self.difference(), folder / "dose-difference.nrrd")
-            write_volume(self.gamma.image, folder / "gamma.nrrd")
-
-
-def gamma_row(result: Gamma) -> tuple[str, str]:
-    outside = f"; {result.uncovered} of them lie outside the second dose" * bool(result.uncovered)
-    return "Gamma", f"{result.pass_rate:.2f}% of {result.voxels} voxels pass at {result.criteria}{outside}"
-
-
-def structures_of(given: Structures) -> list[Structure]:
-    return read_structures(given) if isinstance(given, str | Path) else list(given)
+from ..io.structures import Structures, structures_of
+from ..io.volumes import ImageSource, read_mask
 
 
 def dvh(
@@ -127,18 +21,75 @@ def dvh(
     scale: float | None = None,
     criteria: Criteria = Criteria(),  # noqa: B008
 ) -> DoseComparison:
-    """`metrics` come on top of the usual ones. `scale` is Gy for each unit of a dose that is not in Gy."""
-    doses = [read_dose(source) for source in (dose, against) if source is not None]
-    doses[0].check_comparable(doses[-1])
+    """Make the dose-volume histograms of one dose, or compare two.
+
+    Args:
+        dose: An RTDOSE file or a volume, in Gy. Of two doses it is the reference, on the CT.
+        structures: An RTSTRUCT, a label map or a folder of masks, or what `read_structures` made of one.
+        against: The dose on the synthetic CT.
+        metrics: Further ones besides the usual, such as "D2cc" or "V20Gy".
+        scale: For doses that are not in Gy, the Gy for each stored unit.
+        criteria: Of the gamma index.
+
+    Returns:
+        The DVHs and, for two doses, their differences and gamma.
+
+    Raises:
+        UserError: A file cannot be read, or the doses and the structures do not belong together.
+
+    Example:
+        >>> import SimpleITK as sitk
+        >>> from MRtoCTSynthesisLib.core.structures import MaskStructure
+        >>> even_dose = sitk.Image([20, 20, 20], sitk.sitkFloat32) + 2
+        >>> cube = sitk.ConstantPad(sitk.Image([10, 10, 10], sitk.sitkUInt8) + 1, [0] * 3, [5] * 3)
+        >>> result = dvh(even_dose, [MaskStructure("Cube", cube)])
+        >>> result.table()[2]
+        ['Cube', 'Dmean (Gy)', '2.000']
+    """
+    regions = structures_of(structures)
+    doses = _read_doses(dose, against)
+    require_together({}, _origins_of(doses) | origins_of(regions))
     doses = [one.in_gray(scale) for one in doses]
-    found = histograms(doses, structures_of(structures))
-    result = gamma_index(doses[0], doses[1], criteria) if against is not None else None
-    return DoseComparison(doses, found, tuple(dict.fromkeys((*METRICS, *metrics))), result)
+    dvhs = histograms(doses, regions)
+    index = None if against is None else gamma_index(doses[0], doses[1], criteria)
+    all_metrics = tuple(dict.fromkeys((*METRICS, *metrics)))
+    return DoseComparison(doses, dvhs, all_metrics, index)
 
 
 def gamma(
     reference: ImageSource | Dose, evaluated: ImageSource | Dose, mask: ImageSource | None = None, **criteria: Any
 ) -> Gamma:
-    """Keywords: percent=2, distance=2, threshold=10, local=False."""
+    """Find the gamma index of one dose against another.
+
+    Args:
+        reference: An RTDOSE file or a volume. Its voxels are tested.
+        evaluated: The dose that is searched around each of them.
+        mask: Only these voxels are tested.
+        criteria: `percent` (2), `distance` in mm (2), `threshold` in percent of the maximum (10), and `local` (False).
+
+    Returns:
+        The map and the pass rate.
+
+    Raises:
+        UserError: A file cannot be read, or the doses do not belong together.
+
+    Example:
+        >>> import SimpleITK as sitk
+        >>> dose = sitk.Image([8, 8, 8], sitk.sitkFloat32) + 50
+        >>> gamma(dose, dose * 1.01).pass_rate, gamma(dose, dose * 1.03).pass_rate
+        (100.0, 0.0)
+    """
     region = None if mask is None else read_mask(mask)
-    return gamma_index(read_dose(reference), read_dose(evaluated), Criteria(**criteria), region)
+    doses = _read_doses(reference, evaluated)
+    require_together({}, _origins_of(doses))
+    return gamma_index(doses[0], doses[1], Criteria(**criteria), region)
+
+
+def _read_doses(first: ImageSource | Dose, second: ImageSource | Dose | None) -> list[Dose]:
+    doses = [read_dose(source) for source in (first, second) if source is not None]
+    doses[0].check_comparable(doses[-1])
+    return doses
+
+
+def _origins_of(doses: Sequence[Dose]) -> dict[str, Origin]:
+    return {name: dose.origin for name, dose in zip(("dose", "second dose"), doses, strict=False)}

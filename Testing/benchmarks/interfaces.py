@@ -22,7 +22,7 @@ from slicer_host.driving import load_volume
 import MRtoCTSynthesisLib as api
 from MRtoCTSynthesisLib.core.geometry import Grid, resample
 from MRtoCTSynthesisLib.methods import METHODS
-from MRtoCTSynthesisLib.model.prediction import Prediction, Record
+from MRtoCTSynthesisLib.model.prediction import Prediction
 from MRtoCTSynthesisLib.phantoms import head_phantom, pelvis_phantom
 
 STEPS = 1000
@@ -93,7 +93,7 @@ def features(folder, size, logic):
         ),
         "export": (
             ("export", sct, "-o", next(fresh), *NAMED),
-            lambda: Prediction(sitk.ReadImage(sct), Record()).export_dicom(next(fresh), PATIENT),
+            lambda: Prediction(sitk.ReadImage(sct)).export_dicom(next(fresh), PATIENT),
             lambda: logic.exportDicom(nodes["sct"], next(fresh), patient=PATIENT),
         ),
     }

@@ -11,6 +11,7 @@ from support import mae, moved, rigid, run
 from MRtoCTSynthesisLib import NewPatient, UserError, read_structures
 from MRtoCTSynthesisLib.core.contours import fill, trace
 from MRtoCTSynthesisLib.core.geometry import Grid, resample, voxels_of
+from MRtoCTSynthesisLib.core.origin import Origin
 from MRtoCTSynthesisLib.core.structures import MaskStructure
 
 PATIENT = NewPatient("山田^太郎", "0042", "hfs")
@@ -76,7 +77,8 @@ def test_plastimatch_reads_the_same_hu_and_structure_in_the_same_places(exported
 def test_the_structure_reads_back_with_its_name_and_its_hole(exported):
     (structure,) = read_structures(exported[0])
     grid = Grid.of(sitk.ReadImage(sorted(exported[0].glob("CT*"))))
-    assert (structure.name, structure.colour, structure.frame_of_reference) == ("Hirn ä", (0, 1, 0), "1.2.3.5")
+    assert (structure.name, structure.colour) == ("Hirn ä", (0, 1, 0))
+    assert structure.origin.frame_of_reference == Origin.of_identifiers(frame_of_reference="1.2.3.5").frame_of_reference
     assert mae(structure.on(grid), exported[2].on(grid)) == 0
 
 
@@ -112,7 +114,9 @@ def test_what_would_go_to_the_wrong_patient_or_place_is_refused(exported, tmp_pa
     with pytest.raises(UserError, match="belongs to the same patient"):
         prediction.export_dicom(tmp_path, PATIENT)
     with pytest.raises(UserError, match="another frame of reference"):
-        prediction.export_dicom(tmp_path, structures=[MaskStructure("x", shell.mask, None, "9.9")])
-    shifted = type(prediction)(moved(prediction.image, rigid((0, 0, 0), 2)), prediction.record, prediction.source)
+        prediction.export_dicom(
+            tmp_path, structures=[MaskStructure("x", shell.mask, None, Origin.of_identifiers("", "9.9"))]
+        )
+    shifted = type(prediction)(moved(prediction.image, rigid((0, 0, 0), 2)), prediction.source)
     with pytest.raises(UserError, match="does not lie where its DICOM MR does"):
         shifted.export_dicom(tmp_path)

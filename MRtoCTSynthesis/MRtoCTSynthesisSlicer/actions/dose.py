@@ -9,18 +9,20 @@ from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
 from MRtoCTSynthesisLib.core.geometry import AIR_HU
+from MRtoCTSynthesisLib.core.origin import find_mismatch
+from MRtoCTSynthesisLib.io.stamps import origin_of
 
 from ..scene.display import GREY_SCALE, show_as_map
 from ..scene.images import Node
+from ..scene.origins import node_origin, set_node_origin
 from ..scene.results import SOURCE, find_result, remove_result, require_in_scene, result_volume
 from ..scene.segments import segment_ids
 from ..task import Steps, Task
 from ..worker import run_worker
 from .dose_results import DoseResult, make_results
 from .dose_views import show_doses
-from .synthesis import record_of
 from .training import keep_file
-from .transfer import absolute, fetch, may_share_frame, send_segments, send_volume
+from .transfer import absolute, fetch, origin_in_frame, send_segments, send_volume
 
 _ATTENUATION_WINDOW_PER_CM = (0, 0.18)  # Up to dense bone.
 
@@ -59,9 +61,13 @@ def compare_doses(
     require_in_scene(dose, against, segmentation, ct, sct)
     doses = [dose] if against is None else [dose, against]
     result = make_results(dose, doses, segmentation, target, reply.data, images)
-    anatomy = [image if image is not None and may_share_frame(image, dose) else None for image in (ct, sct)]
+    anatomy = [image if image is not None and _may_lie_under(image, dose) else None for image in (ct, sct)]
     show_doses(result, anatomy, segmentation, prescription=None)
     return result
+
+
+def _may_lie_under(image: Node, dose: Node) -> bool:
+    return find_mismatch({"image": node_origin(image)}, {"dose": origin_in_frame(dose, image)}) is None
 
 
 def recalculate(task: Task, sct: Node, ct: Node, segmentation: Node | None, **options: Any) -> Steps[DoseResult]:
@@ -75,6 +81,8 @@ def recalculate(task: Task, sct: Node, ct: Node, segmentation: Node | None, **op
         result_volume(sct, "CT dose", _("dose on CT"), images["dose-ct"]),
         result_volume(sct, "sCT dose", _("dose"), images["dose-sct"]),
     ]
+    set_node_origin(doses[0], origin_of(images["dose-ct"]))
+    set_node_origin(doses[1], origin_of(images["dose-sct"]))
     anatomy = [
         _as_calculated_on(sct, "CT of the dose", _("CT, moved for the dose"), images.get("moved-ct")) or ct,
         _as_calculated_on(sct, "sCT of the dose", _("moved for the dose"), images.get("moved-sct")) or sct,
@@ -110,7 +118,7 @@ def write_report(
     arguments: list[object] = ["report", *files, *["--doses"] * bool(doses)]
     for number, dose in enumerate(doses):
         arguments.append((yield from send_volume(task, dose, f"dose{number}", sct)))
-    reply = yield from run_worker(task, arguments, options | {"output": made, "flag": record_of(sct).get("flags")})
+    reply = yield from run_worker(task, arguments, options | {"output": made})
     for file in sorted(made.parent.rglob("*.*"), reverse=True):
         if file.is_file():
             keep_file(file, page.parent / file.relative_to(made.parent))
@@ -121,7 +129,7 @@ def attenuation(task: Task, sct: Node, ct: Node | None, kvp: float | None) -> St
     """The map, and what the worker says of it."""
     file, output = (yield from send_volume(task, sct, "sct")), task.file("mu.nrrd")
     against = ct and (yield from send_volume(task, ct, "ct", sct, AIR_HU))
-    options = {"output": output, "against": against, "kvp": kvp or record_of(sct).get("kvp")}
+    options = {"output": output, "against": against, "kvp": kvp}
     reply = yield from run_worker(task, ["attenuation", file], options)
     image = yield from fetch(task, output)
     require_in_scene(sct)

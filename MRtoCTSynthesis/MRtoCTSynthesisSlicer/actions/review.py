@@ -7,22 +7,24 @@ from pathlib import Path
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.core.findings import Finding, Kind, has_kind
 from MRtoCTSynthesisLib.core.geometry import AIR_HU
 from MRtoCTSynthesisLib.evaluation.tissues import tissue_masks
-from MRtoCTSynthesisLib.model.card import TRAINING_PATIENT, read_card
+from MRtoCTSynthesisLib.model.card import read_card
 from MRtoCTSynthesisLib.reporting.pictures import RESIDUAL_WINDOW_HU
 
 from ..scene.display import RESIDUAL_SCALE, set_window, show_as_classes, show_as_map
 from ..scene.images import Node, image_of
+from ..scene.origins import node_origin
 from ..scene.results import SOURCE, find_result, remove_result, require_in_scene, result_table, result_volume
 from ..task import Steps, Task
 from ..views.overlays import assign_overlays
 from ..views.showing import Layers, show_chart, show_side_by_side, show_table
 from ..worker import Reply, run_worker
 from .profile import PROFILE, plot_central_profile, plot_profile
-from .synthesis import UNCERTAINTY, record_of
+from .synthesis import UNCERTAINTY
 from .tissues import update_tissues
-from .transfer import absolute, fetch, send_image, send_segments, send_volume
+from .transfer import absolute, fetch, send_segments, send_volume
 
 RESIDUAL, MISCLASSIFIED, SCORES, ALIGNED_CT = "residual", "misclassified", "scores", "aligned CT"
 
@@ -52,23 +54,23 @@ def review(
     model: str | Path | None,
     alignment: str = "auto",
 ) -> Steps[Review]:
-    image, record = image_of(sct), record_of(sct)
+    image = image_of(sct)
+    origin = node_origin(sct)
     if ct is sct:
         raise UserError(_("The CT and the synthetic CT are the same volume. Choose the real CT."))
-    if not record.get("is_ct", True):
+    if not origin.is_ct:
         raise UserError(_('"{name}" is not in HU: its model makes another MR contrast.').format(name=sct.GetName()))
     mr = mr or sct.GetNodeReference(SOURCE)
     task.progress.advance(0, _("Finding tissues"))
     masks = yield from task.in_thread(tissue_masks, image)
-    flags = list(record.get("flags", []))
-    if model and not record:  # A volume that was loaded from a file does not say what made it.
+    if model and not origin.model:  # Another program may have rewritten the file without its origin.
         card = read_card(absolute(model))
         for volume in filter(None, (mr, ct)):
             if (yield from task.in_thread(card.was_trained_on, image_of(volume))):
-                flags = [TRAINING_PATIENT]
+                origin = origin.with_findings([Finding(Kind.TRAINING_PATIENT)])
     if ct is not None:
         files = {name: task.file(f"{name}.nrrd") for name in ("residual", "misclassification", "aligned_ct")}
-        sct_file = yield from send_image(task, image, "sct", sct.GetName())
+        sct_file = yield from send_volume(task, sct, "sct")
         ct_file = yield from send_volume(task, ct, "ct", sct, AIR_HU)
         structures = yield from send_segments(task, segmentation, sct)
         reply = yield from run_worker(
@@ -80,7 +82,9 @@ def review(
 
     require_in_scene(sct, ct, mr)
     tissues = update_tissues(sct, masks, task.progress)
-    result = Review(tissues, find_result(sct, UNCERTAINTY), TRAINING_PATIENT in flags, flags)
+    result = Review(
+        tissues, find_result(sct, UNCERTAINTY), has_kind(origin.findings, Kind.TRAINING_PATIENT), origin.flags
+    )
     set_window(sct)
     assign_overlays(sct, tissues, segmentation, line)
     if ct is None:

@@ -16,6 +16,7 @@ from MRtoCTSynthesisLib.io.doses import STATED, read_dose
 from MRtoCTSynthesisLib.reporting.pictures import PALETTE
 
 from ..scene.images import Node, set_image
+from ..scene.origins import set_node_origin
 from ..scene.results import SCALAR_VOLUME, unique_name
 from ..scene.segments import set_segment
 from ..task import Steps, Task
@@ -36,8 +37,9 @@ def load_rt(task: Task, path: str | Path) -> Steps[Node]:
         dose = yield from task.in_thread(read_dose, path)
         node = slicer.mrmlScene.AddNewNodeByClass(SCALAR_VOLUME, unique_name(path.stem))
         set_image(node, dose.image)
-        for key, value in zip(STATED, (dose.units, dose.summation, dose.frame_of_reference), strict=True):
+        for key, value in zip(STATED, (dose.units, dose.summation), strict=True):
             node.SetAttribute(STATED_PREFIX + key, value)
+        set_node_origin(node, dose.origin)
         show_as_wash([node])
         return node
     if modality_of(path) != "RTSTRUCT":
@@ -47,7 +49,7 @@ def load_rt(task: Task, path: str | Path) -> Steps[Node]:
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", unique_name(path.stem))
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().SetOpacity2DFill(0)
-    node.SetAttribute(STATED_PREFIX + "frame_of_reference", structures[0].frame_of_reference)
+    set_node_origin(node, structures[0].origin)
     for number, (structure, mask) in enumerate(zip(structures, masks, strict=True)):
         set_segment(node, f"Segment_{number + 1}", structure.name, structure.colour or PALETTE[0], mask)
     return node

@@ -8,12 +8,14 @@ import slicer
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.core.origin import Origin
 from MRtoCTSynthesisLib.phantoms import SITES
 from MRtoCTSynthesisLib.reporting.pictures import PALETTE
 
 from ..packages import private_folder
 from ..scene.display import set_window
 from ..scene.images import Node, set_image
+from ..scene.origins import set_node_origin
 from ..scene.results import SCALAR_VOLUME, unique_name
 from ..scene.segments import place_on, set_segment
 from ..task import Steps, Task
@@ -21,7 +23,6 @@ from ..views.overlays import assign_overlays
 from ..views.showing import show_everywhere
 from ..worker import run_worker
 from .training import keep_file
-from .transfer import STATED_PREFIX
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def load_sample(task: Task, site: str, seed: int) -> Steps[Sample]:
         hierarchy.CreateItem(study, node)
         if image is not None:
             set_image(node, image)
-            node.SetAttribute(STATED_PREFIX + "frame_of_reference", name)  # No patient's dose belongs on it.
+            set_node_origin(node, Origin.of_identifiers(frame_of_reference=name))  # No patient's dose belongs on it.
         node.CreateDefaultDisplayNodes()
         return node
 

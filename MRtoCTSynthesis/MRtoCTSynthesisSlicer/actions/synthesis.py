@@ -1,6 +1,5 @@
 """From MR volumes to a synthetic CT."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,10 +7,12 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.io.stamps import origin_of
 from MRtoCTSynthesisLib.model.card import read_card
 
 from ..scene.display import UNCERTAINTY_SCALE, set_window, show_as_map
 from ..scene.images import Node, set_image
+from ..scene.origins import set_node_origin
 from ..scene.results import SCALAR_VOLUME, adopt, remove_results, require_in_scene, result_node, result_volume
 from ..scene.roles import role_of
 from ..task import Steps, Task
@@ -23,12 +24,6 @@ SYNTHETIC = "synthetic"
 UNCERTAINTY = "uncertainty"
 PROFILE_LINE = "profile line"
 _UNCERTAINTY_WINDOW_HU = (0, 400)
-_RECORD = "MRtoCTSynthesis.Record"
-
-
-def record_of(sct: Node) -> dict[str, Any]:
-    """What the worker said of this volume when it made it. Empty for one from elsewhere."""
-    return dict(json.loads(sct.GetAttribute(_RECORD) or "{}"))
 
 
 def synthesize(
@@ -41,7 +36,7 @@ def synthesize(
         files.append((yield from send_volume(task, volume, f"input{number}", inputs[0])))
     sct_file, spread_file = task.file("sct.nrrd"), task.file("uncertainty.nrrd")
     options |= {"output": sct_file, "uncertainty": spread_file if uncertainty else None}
-    reply = yield from run_worker(task, ["predict", absolute(model), *files], options)
+    yield from run_worker(task, ["predict", absolute(model), *files], options)
     image = yield from fetch(task, sct_file)
     spread = (yield from fetch(task, spread_file)) if uncertainty else None
 
@@ -56,7 +51,7 @@ def synthesize(
         kept.append(UNCERTAINTY)
     remove_results(sct, keep=kept)
     set_image(sct, image, mr)
-    sct.SetAttribute(_RECORD, json.dumps(reply.data))
+    set_node_origin(sct, origin_of(image))
     sct.CreateDefaultDisplayNodes()
     if is_ct:
         set_window(sct)

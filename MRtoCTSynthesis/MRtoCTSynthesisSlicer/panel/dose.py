@@ -6,6 +6,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib.core.beams import ENERGIES
+from MRtoCTSynthesisLib.core.origin import Origin
 
 from ..actions.dose import attenuation, compare_doses, recalculate, write_report
 from ..actions.dose_results import DoseResult
@@ -173,7 +174,8 @@ class DoseSection(Section):
             self._remember_charts(result.chart, result.differentialChart)
             self._show_chart()
             conditions = {**result.values["conditions"], _("Views"): result.caption}
-            self.show_result(self.ui.summary, as_lines(conditions.items()))
+            origin = Origin.from_json(result.values["origin"])
+            self.show_result(self.ui.summary, as_lines([*conditions.items(), *origin.rows()]))
             return _("The DVHs are plotted.")
 
         show_text(self.ui.summary, "")

@@ -8,9 +8,10 @@ from slicer.i18n import tr as _
 from MRtoCTSynthesisLib import UserError
 from MRtoCTSynthesisLib.model.card import Card, read_card
 
-from ..actions.synthesis import SYNTHETIC, record_of, synthesize
+from ..actions.synthesis import SYNTHETIC, synthesize
 from ..actions.transfer import absolute
 from ..scene.images import Node
+from ..scene.origins import node_origin
 from ..scene.results import SCALAR_VOLUME, SOURCE
 from ..scene.roles import ROLE
 from ..views.showing import show_everywhere
@@ -109,7 +110,7 @@ class SynthesizeSection(Section):
             review = self.panel.review.ui
             self.panel.dose.choose(sct, review.ct.currentNode(), review.segmentation.currentNode())
             self.panel.export.choose(sct)
-            return "\n".join([_('"{name}" is ready.').format(name=sct.GetName()), *record_of(sct)["flags"]])
+            return "\n".join([_('"{name}" is ready.').format(name=sct.GetName()), *node_origin(sct).flags])
 
         self.panel.activity.start(
             lambda task: synthesize(task, model, inputs, output, uncertainty, override=override), done

@@ -19,8 +19,10 @@ from pydicom.uid import (
 from ... import __version__
 from ...core.contours import trace
 from ...core.geometry import AIR_HU, Grid, in_axial_order, resample, voxels_of
+from ...core.origin import USUAL_KVP, Origin
 from ...core.structures import Structure
 from .files import MANUFACTURER
+from .origin import stamp_header
 
 _INTERCEPT = -1024
 _SERIES_NUMBER = 9001
@@ -35,19 +37,19 @@ def axial(image: sitk.Image) -> sitk.Image:
     return resample(ordered, grid.covering([pixel, pixel, grid.spacing[2]], np.eye(3)), AIR_HU)
 
 
-def write_ct_series(folder: Path, image: sitk.Image, identity: Dataset, kvp: float, about: str) -> list[Dataset]:
+def write_ct_series(folder: Path, image: sitk.Image, identity: Dataset, origin: Origin) -> list[Dataset]:
     """`image` is axial. Returns the headers, from the lowest slice up."""
     grid, series = Grid.of(image), _new_series(identity, "CT", _SERIES_NUMBER, "Synthetic CT, not a medical device")
     _set(
         series, SOPClassUID=CTImageStorage, ImageType=["DERIVED", "SECONDARY", "AXIAL"], AcquisitionNumber=1,
-        KVP=_decimals([kvp]), DerivationDescription=about.encode()[:1024].decode(errors="ignore"),
-        ImageComments=about[:10000],
+        KVP=_decimals([origin.kvp or USUAL_KVP]),
         ContentDate=series.SeriesDate, ContentTime=series.SeriesTime, Laterality="",
         ImageOrientationPatient=[1, 0, 0, 0, 1, 0], PixelSpacing=_decimals(grid.spacing[1::-1]),
         SliceThickness=_decimals(grid.spacing[2:]), Rows=grid.shape[1], Columns=grid.shape[2], SamplesPerPixel=1,
         PhotometricInterpretation="MONOCHROME2", BitsAllocated=16, BitsStored=16, HighBit=15, PixelRepresentation=0,
         RescaleIntercept=_INTERCEPT, RescaleSlope=1, RescaleType="HU", WindowCenter=40, WindowWidth=400,
     )  # fmt: skip
+    stamp_header(series, origin)
     headers = []
     for z, plane in enumerate(voxels_of(image)):
         header, corner = copy.deepcopy(series), grid.points(np.array([0, 0, z]))

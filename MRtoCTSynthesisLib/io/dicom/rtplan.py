@@ -11,6 +11,7 @@ from pydicom.dataset import Dataset
 from ...core.beams import COUCH_AXES, ENERGIES, Beam, Leaves, Plan, Segment
 from ...core.errors import UserError
 from .files import blaming
+from .origin import origin_in_header
 from .rtstruct import read_rt_object
 
 _ACCESSORIES = {
@@ -61,7 +62,7 @@ def read_rtplan(path: str | Path) -> Plan:
         if not beams:
             raise UserError(f"No beam in {path} has monitor units. Calculate the plan before exporting it.")
         targets = [float(one.get("TargetPrescriptionDose") or 0) for one in dataset.get("DoseReferenceSequence", [])]
-        return Plan(beams, max(targets, default=0) or None, skipped, str(dataset.get("FrameOfReferenceUID") or ""))
+        return Plan(beams, max(targets, default=0) or None, skipped, origin_in_header(dataset))
 
 
 def _unmodelled(beam: Dataset, position: str | None) -> list[str]:

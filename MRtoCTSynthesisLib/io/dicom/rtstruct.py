@@ -8,9 +8,10 @@ from pydicom.dataelem import RawDataElement
 from pydicom.dataset import Dataset
 
 from ...core.errors import UserError
+from ...core.origin import Origin
 from ...core.structures import ContourStructure
 from ..limits import MAX_EXTENT_MM
-from .files import blaming, dicom_files, is_dicom, read_header
+from .files import blaming, dicom_files, is_dicom, patient_of, read_header
 
 _SAME_PLANE_MM = 0.05
 
@@ -55,10 +56,23 @@ def read_rtstruct(path: Path) -> list[ContourStructure]:
                 ContourStructure(
                     str(roi.get("ROIName") or f"ROI {roi.ROINumber}"), axes, heights, _slabs(heights, slices), by_plane,
                     tuple(int(band) / 255 for band in colour) if colour else None,
-                    str(roi.get("ReferencedFrameOfReferenceUID") or ""),
+                    _origin(dataset, roi),
                 )
             )  # fmt: skip
         return structures
+
+
+def _origin(dataset: Dataset, roi: Dataset) -> Origin:
+    """Of one structure: its patient, its frame of reference, and the series that it was drawn on."""
+    frame = str(roi.get("ReferencedFrameOfReferenceUID") or "")
+    drawn_on = [
+        str(series.get("SeriesInstanceUID") or "")
+        for reference in dataset.get("ReferencedFrameOfReferenceSequence", [])
+        if reference.get("FrameOfReferenceUID") == frame
+        for study in reference.get("RTReferencedStudySequence", [])
+        for series in study.get("RTReferencedSeriesSequence", [])
+    ]
+    return Origin.of_identifiers(patient_of(dataset), frame, drawn_on[0] if drawn_on else "")
 
 
 def _closed_outlines(item: Dataset) -> list[np.ndarray]:

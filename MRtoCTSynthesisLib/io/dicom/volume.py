@@ -12,12 +12,15 @@ from pydicom.pixels.utils import pixel_array
 from scipy import ndimage
 
 from ...core.errors import UserError
+from ...core.findings import Finding, Kind
 from ...core.geometry import AIR_HU, Grid
 from ...core.parallel import parallel_map
 from ..limits import check_size
+from ..stamps import set_origin
 from .files import Series, blaming, choose_series, find_series, read_header
+from .origin import origin_in_header
 
-SOURCE_KEY, UNEVEN_KEY = "mr2ct_dicom_file", "mr2ct_uneven_slices"
+SOURCE_KEY = "mr2ct_dicom_file"
 _TOLERANCE_MM = 0.05
 _WIDEST_GAP_MM = 12.0
 
@@ -58,6 +61,7 @@ def read_series(series: Series) -> sitk.Image:
     with blaming(series.path):
         frames, positions, grid = _arrange(series)
         planes = _read_planes(frames)
+        origin = origin_in_header(series.first)
     offsets = grid.indices(positions)
     strays = np.abs(offsets - [[0, 0, z] for z in range(len(frames))]).max(axis=0) * grid.spacing > _TOLERANCE_MM
     if strays.any():
@@ -65,7 +69,8 @@ def read_series(series: Series) -> sitk.Image:
     image = grid.image(planes)
     set_source(image, series.path)
     if strays[2]:
-        image.SetMetaData(UNEVEN_KEY, "yes")
+        origin = origin.with_findings([Finding(Kind.UNEVEN_SLICES)])
+    set_origin(image, origin)
     return image
 
 

@@ -8,9 +8,12 @@ import SimpleITK as sitk
 from ...cohort.preparation import cached_alignment
 from ...cohort.survey import read_case
 from ...core.errors import UserError
+from ...core.findings import as_flags, refusals
 from ...core.geometry import Grid, field_of_view, resample, voxels_of
 from ...core.progress import Progress
 from ...core.structures import MaskStructure
+from ...dose.comparison import TARGET_METRICS
+from ...evaluation.comparison import ComparedImages
 from ...evaluation.contrast import score_contrast
 from ...evaluation.scores import score
 from ...io.cohort import Case, modality_of
@@ -21,11 +24,9 @@ from ...preprocessing.body import tissue_mask
 from ...preprocessing.couch import without_couch
 from ...preprocessing.masks import place_mask
 from ..dose import recalculate
-from ..evaluate import bring_together
 from ..train import train
 from .variants import Variant
 
-DOSE_METRICS = ("Dmean", "D98", "D50", "D2")
 _PRESCRIPTION_GY = 60.0
 
 
@@ -85,7 +86,7 @@ def _test(model: Model, case: Case, study: Study, result: CaseResult, progress: 
     (*inputs, target), mask = read_case(case, (*study.inputs, study.target))
     # A refusal would hide the hardest cases, so it becomes a remark.
     prediction = model.synthesize(inputs, override=True, progress=progress)
-    result.remarks += [flag for flag in prediction.flags if flag.startswith("OVERRIDDEN")]
+    result.remarks += as_flags(refusals(prediction.findings))
     truth, inside = _truth(inputs[0], target, mask, prediction.image, study)
 
     def scores_of(image: sitk.Image) -> dict[str, float | None]:
@@ -101,7 +102,7 @@ def _test(model: Model, case: Case, study: Study, result: CaseResult, progress: 
         dose = recalculate(
             prediction.image, truth, [structure], target=structure.name, prescription=_PRESCRIPTION_GY, alignment="none"
         )
-        result.dose = {f"Change in {name} (%)": dose.change(dose.dvhs[0], name)[1] for name in DOSE_METRICS}
+        result.dose = {f"Change in {name} (%)": dose.change(dose.dvhs[0], name)[1] for name in TARGET_METRICS}
         result.dose["Gamma pass rate (%)"] = dose.gamma.pass_rate if dose.gamma else None
 
 
@@ -113,7 +114,7 @@ def _truth(
     if study.alignment != "none":
         fit = cached_alignment(mr, without_couch(target) if study.is_ct else target, study.alignment)
     if study.is_ct:
-        comparison = bring_together(synthetic, target, mask, fit)
+        comparison = ComparedImages.of(synthetic, target, mask, fit)
         return comparison.ct, comparison.mask
     grid = Grid.of(mr)
     transform = fit and fit.quick_transform(grid)
