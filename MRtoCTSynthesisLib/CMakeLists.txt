@@ -64,13 +64,18 @@ set(LIBRARY_PYTHON_SCRIPTS
   engines/forest/traversal.py
   engines/forest/trees.py
   engines/network/__init__.py
-  engines/network/layers.py
-  engines/network/learning.py
+  engines/network/architecture.py
+  engines/network/config.py
+  engines/network/crops.py
+  engines/network/encoding.py
+  engines/network/inference.py
+  engines/network/loss.py
+  engines/network/matmul.py
   engines/network/optimizer.py
   engines/network/passes.py
-  engines/network/planes.py
-  engines/network/product.py
-  engines/network/running.py
+  engines/network/training.py
+  engines/network/unet.py
+  engines/network/workspace.py
   evaluation/__init__.py
   evaluation/comparison.py
   evaluation/contrast.py
@@ -92,6 +97,7 @@ set(LIBRARY_PYTHON_SCRIPTS
   io/doses.py
   io/limits.py
   io/model_file.py
+  io/model_upgrades.py
   io/nifti_extension.py
   io/released_flags.py
   io/stamps.py
@@ -105,7 +111,8 @@ set(LIBRARY_PYTHON_SCRIPTS
   methods/forest/__init__.py
   methods/forest/banks.py
   methods/forest/chain.py
-  methods/forest/filtered.py
+  methods/forest/hybrid.py
+  methods/forest/hybrid_training.py
   methods/forest/method.py
   methods/forest/settings.py
   methods/forest/training.py

@@ -1,96 +1,188 @@
-"""Muon for the filters, which learns in about a third of Adam's steps here, and Adam for the rest."""
+"""The optimiser: Muon for the hidden layers' weights, and Adam for the biases and the output layer.
+
+Muon is gradient descent with momentum, in which each layer's update is first made nearly orthogonal. Here it learns in
+about a third of the steps that Adam alone needs.
+"""
 
 import numpy as np
 
-from ...core.jit import aligned_zeros, kernel
-from .layers import layers_for
-from .product import NO_FLOOR, multiply
+from ...core.jit import aligned_zeros, inline, kernel
+from .architecture import Architecture
+from .matmul import NO_FLOOR, Matrix, ScatteredMatrix, multiply
 
-_MUON_RATE, _ADAM_RATE, _DECAY = 0.01, 0.002, 0.01
-_AVERAGED_STEPS = 100
+# The peak learning rates, which `training` scales by its schedule.
+_MUON_LEARNING_RATE = 0.01
+_ADAM_LEARNING_RATE = 0.002
+_MUON_WEIGHT_DECAY = 0.01
+
+_MOMENTUM = 0.9  # Of both optimisers; Adam's beta 1.
+_ADAM_BETA2 = 0.99
+_ADAM_EPSILON = np.float32(1e-12)  # Added to the squared gradient, so that nothing is divided by zero.
+_LEAST_GRADIENT = 1e-15  # Keeps the momentum of a dead channel from becoming denormal, which is slow.
+
+# The moving average of the weights spans about a fifth of the steps so far, up to a limit.
+_STEPS_PER_AVERAGED_STEP = 5
+_MAX_AVERAGED_STEPS = 100
+
+# Muon's Newton-Schulz iteration takes each singular value s to a s - b s^3 + c s^5.
+_NEWTON_SCHULZ_STEPS = 4
+_NEWTON_SCHULZ_A = np.float32(3.4445)
+_NEWTON_SCHULZ_B = np.float32(4.775)
+_NEWTON_SCHULZ_C = np.float32(2.0315)
+_LEAST_SQUARED_NORM = 1e-20  # Keeps a matrix of zeros from being divided by zero.
 
 
 class Optimizer:
-    def __init__(self, weights: np.ndarray, images: int) -> None:
-        self.weights, self.layers, self.count = weights, layers_for(images), 0
-        self.momentum, self.turned = aligned_zeros(len(weights)), aligned_zeros(len(weights))
-        self.average = weights.copy()  # Of the latest steps. Mid-way it is far better than any one of them.
-        biases = [np.arange(layer.stop - layer.width, layer.stop) for layer in self.layers[:-1]]
-        self._rest = np.concatenate([*biases, np.arange(self.layers[-1].start, len(weights))])
-        self._squares = np.zeros(len(self._rest), np.float32)
-        self._spans = np.array([(layer.start, layer.fan_in, layer.inputs, layer.width) for layer in self.layers])
-        _turn(self._spans, weights, self.turned)
+    """Updates a network's weights in place.
 
-    def step(self, gradients: np.ndarray, pace: float) -> None:
-        """`gradients` has a row for each sample, and is emptied. `pace` is from 0 to 1."""
-        self.count += 1
-        gradient = _gather(gradients, self.momentum)
-        _muon(self._spans[:-1], gradient, self.momentum, self.weights, _MUON_RATE * pace)
-        self._squares += np.float32(0.01) * (gradient[self._rest] ** 2 + np.float32(1e-12) - self._squares)
-        rate = _ADAM_RATE * pace * (1 - 0.99**self.count) ** 0.5 / (1 - 0.9**self.count)
-        self.weights[self._rest] -= np.float32(rate) * self.momentum[self._rest] / np.sqrt(self._squares)
-        self.average += np.float32(1 / min(1 + self.count / 5, _AVERAGED_STEPS)) * (self.weights - self.average)
-        _turn(self._spans, self.weights, self.turned)
+    Args:
+        architecture: The network's layers.
+        weights: Its flat float32 array of weights.
+
+    Attributes:
+        weights: The same array.
+        averaged_weights: A moving average over the latest steps. In mid-training it predicts far better than the
+            weights of any one step.
+        transposed_weights: A copy for the backward pass. For each pixel of a layer's window, it holds the
+            (input channels, channels) block of weights as (channels, input channels).
+        steps_done: The number of updates so far.
+    """
+
+    def __init__(self, architecture: Architecture, weights: np.ndarray) -> None:
+        layers = architecture.layers
+        self.weights = weights
+        self.averaged_weights = weights.copy()
+        self.transposed_weights = aligned_zeros(len(weights))
+        self.steps_done = 0
+        self._momentum = aligned_zeros(len(weights))
+        self._layer_table = np.array(
+            [(layer.start, layer.fan_in, layer.input_channels, layer.spec.channels) for layer in layers]
+        )
+        hidden_biases = [np.arange(layer.bias_start, layer.stop) for layer in layers[:-1]]
+        output_layer = np.arange(layers[-1].start, layers[-1].stop)
+        self._adam_indices = np.concatenate([*hidden_biases, output_layer])
+        self._mean_squares = np.zeros(len(self._adam_indices), np.float32)
+        _transpose_weights(self._layer_table, weights, self.transposed_weights)
+
+    def step(self, crop_gradients: np.ndarray, learning_rate_factor: float) -> None:
+        """Update the weights from one batch.
+
+        Args:
+            crop_gradients: (crops, weights): the gradient of each crop's loss. It is set to zero for the next batch.
+            learning_rate_factor: The share of the peak learning rates to use, from 0 to 1.
+        """
+        self.steps_done += 1
+        gradient = _sum_and_clear(crop_gradients)
+        _update_momentum(self._momentum, gradient)
+        hidden_layers = self._layer_table[:-1]
+        _muon_step(hidden_layers, gradient, self._momentum, self.weights, _MUON_LEARNING_RATE * learning_rate_factor)
+        self._adam_step(gradient, _ADAM_LEARNING_RATE * learning_rate_factor)
+        self._update_average()
+        _transpose_weights(self._layer_table, self.weights, self.transposed_weights)
+
+    def _adam_step(self, gradient: np.ndarray, learning_rate: float) -> None:
+        indices = self._adam_indices
+        squares = gradient[indices] ** 2 + _ADAM_EPSILON
+        self._mean_squares += np.float32(1 - _ADAM_BETA2) * (squares - self._mean_squares)
+        # Adam's bias correction: both running means start from zero.
+        step_size = learning_rate * (1 - _ADAM_BETA2**self.steps_done) ** 0.5 / (1 - _MOMENTUM**self.steps_done)
+        self.weights[indices] -= np.float32(step_size) * self._momentum[indices] / np.sqrt(self._mean_squares)
+
+    def _update_average(self) -> None:
+        span = min(1 + self.steps_done / _STEPS_PER_AVERAGED_STEP, _MAX_AVERAGED_STEPS)
+        self.averaged_weights += np.float32(1 / span) * (self.weights - self.averaged_weights)
 
 
 @kernel
-def _gather(gradients: np.ndarray, momentum: np.ndarray) -> np.ndarray:
-    total = np.full(len(momentum), 1e-15, np.float32)  # Not zero, lest a dead filter's momentum turn denormal.
-    for row in range(len(gradients)):
+def _sum_and_clear(crop_gradients: np.ndarray) -> np.ndarray:
+    total = np.full(crop_gradients.shape[1], _LEAST_GRADIENT, np.float32)
+    for crop in range(len(crop_gradients)):
         for i in range(len(total)):
-            total[i] += gradients[row, i]
-            gradients[row, i] = 0
-    for i in range(len(total)):
-        momentum[i] += np.float32(0.1) * (total[i] - momentum[i])
+            total[i] += crop_gradients[crop, i]
+            crop_gradients[crop, i] = 0
     return total
 
 
 @kernel
-def _turn(spans: np.ndarray, weights: np.ndarray, turned: np.ndarray) -> None:
-    for at in range(1, len(spans)):
-        start, fan_in, inputs, width = spans[at]
-        for tap in range(start, start + fan_in * width, inputs * width):
-            for n in range(width):
-                for k in range(inputs):
-                    turned[np.uint64(tap + n * inputs + k)] = weights[np.uint64(tap + k * width + n)]
+def _update_momentum(momentum: np.ndarray, gradient: np.ndarray) -> None:
+    for i in range(len(gradient)):
+        momentum[i] += np.float32(1 - _MOMENTUM) * (gradient[i] - momentum[i])
 
 
 @kernel
-def _muon(spans: np.ndarray, gradient: np.ndarray, momentum: np.ndarray, weights: np.ndarray, rate: float) -> None:
-    for at in range(len(spans)):
-        start, fan_in, _, width = spans[at]
-        update = np.empty(fan_in * width, np.float32)
-        for i in range(len(update)):
-            update[i] = (
-                np.float32(0.1) * gradient[np.uint64(start + i)] + np.float32(0.9) * momentum[np.uint64(start + i)]
-            )
-        update = orthogonalized(update, width)
-        for i in range(len(update)):
-            weights[np.uint64(start + i)] *= np.float32(1 - rate * _DECAY)
-            weights[np.uint64(start + i)] -= np.float32(rate) * update[i]
+def _transpose_weights(layer_table: np.ndarray, weights: np.ndarray, transposed: np.ndarray) -> None:
+    for layer in range(1, len(layer_table)):  # The backward pass does not go through the first layer's weights.
+        start, fan_in, input_channels, channels = layer_table[layer]
+        for block in range(start, start + fan_in * channels, input_channels * channels):
+            for n in range(channels):
+                for k in range(input_channels):
+                    transposed[np.uint64(block + n * input_channels + k)] = weights[np.uint64(block + k * channels + n)]
 
 
 @kernel
-def orthogonalized(x: np.ndarray, width: int) -> np.ndarray:
-    """The flat matrix with its singular values brought near 1, by four Newton-Schulz steps. `x` is overwritten."""
-    rows, columns, nowhere = np.arange(0, len(x), width), np.arange(width), np.zeros(len(x) // width + width, np.int64)
-    square_rows, zeros = columns * width, np.zeros(width, np.float32)
-    gram, factor, other = np.empty(width**2, np.float32), np.empty(width**2, np.float32), np.empty_like(x)
-    for iteration in range(4):
-        multiply(x, columns, rows, x, rows, zeros, nowhere, gram, square_rows, width, NO_FLOOR)
-        norm = 1.0
-        if iteration == 0:
-            norm = 1e-20
-            for n in range(width):
-                norm += gram[n * width + n]
-            for i in range(len(gram)):
-                gram[i] /= norm
-        multiply(gram, square_rows, columns, gram, square_rows, zeros, nowhere, factor, square_rows, width, NO_FLOOR)
-        scale = np.float32(norm**-0.5)
-        for i in range(len(factor)):
-            factor[i] = scale * (np.float32(2.0315) * factor[i] - np.float32(4.775) * gram[i])
-        for n in range(width):
-            factor[n * width + n] += scale * np.float32(3.4445)
-        multiply(x, rows, columns, factor, square_rows, zeros, nowhere, other, rows, width, NO_FLOOR)
-        x, other = other, x
-    return x
+def _muon_step(
+    layer_table: np.ndarray, gradient: np.ndarray, momentum: np.ndarray, weights: np.ndarray, learning_rate: float
+) -> None:
+    for layer in range(len(layer_table)):
+        start, fan_in, _, channels = layer_table[layer]
+        update = np.empty(fan_in * channels, np.float32)
+        for i in range(len(update)):  # Nesterov's momentum, which looks one step ahead.
+            index = np.uint64(start + i)
+            update[i] = np.float32(1 - _MOMENTUM) * gradient[index] + np.float32(_MOMENTUM) * momentum[index]
+        update = orthogonalized(update, channels)
+        for i in range(len(update)):
+            index = np.uint64(start + i)
+            weights[index] *= np.float32(1 - learning_rate * _MUON_WEIGHT_DECAY)
+            weights[index] -= np.float32(learning_rate) * update[i]
+
+
+@kernel
+def orthogonalized(matrix: np.ndarray, width: int) -> np.ndarray:
+    """Bring a matrix's singular values near 1, and keep its singular vectors.
+
+    The matrix X is scaled to a Frobenius norm of 1. Each Newton-Schulz step then replaces it by X (a - b G + c G G),
+    where G is the Gram matrix X.T X.
+
+    Args:
+        matrix: Flat float32, row by row, with a multiple of BLOCK_ROWS rows. It is overwritten.
+        width: Its number of columns, a multiple of BLOCK_COLUMNS.
+
+    Returns:
+        The result, in the same layout.
+    """
+    rows = np.arange(0, len(matrix), width)
+    columns = np.arange(width)
+    square_rows = columns * width
+    zero = Matrix(np.zeros(width, np.float32), np.zeros(len(rows) + width, np.int64))
+    gram = Matrix(np.empty(width**2, np.float32), square_rows)
+    polynomial = Matrix(np.empty(width**2, np.float32), square_rows)
+    product = np.empty_like(matrix)
+    for step in range(_NEWTON_SCHULZ_STEPS):
+        multiply(ScatteredMatrix(matrix, columns, rows), Matrix(matrix, rows), zero, gram, width, NO_FLOOR)
+        # The first step scales G and the polynomial, which are smaller than X, in place of X itself.
+        squared_norm = _divide_by_trace(gram.values, width) if step == 0 else 1.0
+        multiply(ScatteredMatrix(gram.values, square_rows, columns), gram, zero, polynomial, width, NO_FLOOR)
+        _finish_polynomial(polynomial.values, gram.values, width, np.float32(squared_norm**-0.5))
+        multiply(ScatteredMatrix(matrix, rows, columns), polynomial, zero, Matrix(product, rows), width, NO_FLOOR)
+        matrix, product = product, matrix
+    return matrix
+
+
+@inline
+def _divide_by_trace(square: np.ndarray, width: int) -> float:
+    """Divide a flat square matrix by its trace, and return the trace."""
+    trace = _LEAST_SQUARED_NORM
+    for n in range(width):
+        trace += square[n * width + n]
+    for i in range(len(square)):
+        square[i] /= trace
+    return trace
+
+
+@inline
+def _finish_polynomial(polynomial: np.ndarray, gram: np.ndarray, width: int, scale: np.float32) -> None:
+    """Turn `polynomial` from G G into scale * (a - b G + c G G)."""
+    for i in range(len(polynomial)):
+        polynomial[i] = scale * (_NEWTON_SCHULZ_C * polynomial[i] - _NEWTON_SCHULZ_B * gram[i])
+    for n in range(width):
+        polynomial[n * width + n] += scale * _NEWTON_SCHULZ_A

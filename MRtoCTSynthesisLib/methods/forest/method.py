@@ -1,42 +1,54 @@
-"""The structured forest behind the methods' protocol."""
+"""The method `forest` behind the methods' protocol."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ...core.progress import Progress
-from ...engines.forest.stages import stages_from_arrays
-from ...engines.network.running import checked_weights
+from ...engines.network.unet import UNet
 from ...preprocessing.prepare import PreparedCase
 from ...preprocessing.recipe import Recipe
 from ..protocol import Fit, Synthesizer
-from .banks import make_banks
-from .chain import Chain, sources_of
-from .filtered import FilteredForest, add_filters
+from .chain import Chain
+from .hybrid import Blend, Hybrid
+from .hybrid_training import add_unet
 from .settings import ForestSettings
-from .training import Trainer
+from .training import ChainTrainer
+
+_UNET_STEPS_PER_STAGE = 1000  # On the progress bar, this many of the U-Net's steps count as much as a stage of trees.
 
 
 def fit(cases: Sequence[PreparedCase], recipe: Recipe, settings: ForestSettings, seed: int, progress: Progress) -> Fit:
-    for_features, for_trees, for_filters = np.random.default_rng(seed).spawn(3)
-    banks = make_banks(settings.features, settings.stages, recipe.spacing, sources_of(recipe, settings), for_features)
-    chain = Chain(recipe, settings, banks, [])
-    trainer, share = Trainer(chain, cases, for_trees), 1 / (1 + settings.filter_steps / (1000 * settings.stages))
-    errors = trainer.train(progress.part(share))
-    return (
-        add_filters(trainer, errors, for_filters, progress.part(1 - share))
-        if settings.filter_steps
-        else Fit(chain, errors)
-    )
+    """Train the trees, and then the U-Net unless `settings.filter_steps` is 0.
+
+    Args:
+        cases: The training patients, prepared by `recipe`.
+        recipe: The inputs, the target and the working grid.
+        settings: The method's settings.
+        seed: The same seed gives the same model, on any number of threads.
+        progress: Reports the steps, and can cancel them.
+
+    Returns:
+        The model and, if every case could be held out, its estimated error.
+    """
+    feature_rng, tree_rng, unet_rng = np.random.default_rng(seed).spawn(3)
+    chain = Chain.untrained(recipe, settings, feature_rng)
+    trainer = ChainTrainer(chain, cases, tree_rng)
+    tree_share = 1 / (1 + settings.filter_steps / (_UNET_STEPS_PER_STAGE * settings.stages))
+    tree_mae = trainer.train(progress.part(tree_share))
+    if not settings.has_unet:
+        return Fit(chain, tree_mae)
+    return add_unet(trainer, tree_mae, unet_rng, progress.part(1 - tree_share))
 
 
 def restore(arrays: Mapping[str, np.ndarray], recipe: Recipe, settings: ForestSettings) -> Synthesizer:
-    banks, forests = stages_from_arrays(arrays, settings.stages, len(sources_of(recipe, settings)))
-    if not all(np.array_equal(bank.smoothings, banks[0].smoothings) for bank in banks):
-        raise ValueError("the stages do not fit one another")
-    chain = Chain(recipe, settings, banks, forests)
-    if not settings.filter_steps:
+    """Rebuild a trained model from its file's arrays, and the recipe and settings on its card.
+
+    Raises:
+        KeyError: If an array is missing.
+        ValueError: If an array is not valid.
+    """
+    chain = Chain.from_arrays(arrays, recipe, settings)
+    if not settings.has_unet:
         return chain
-    if not 1 <= (widening := float(arrays["widening"])) <= 5:
-        raise ValueError("its bound on the error is not valid")
-    return FilteredForest(chain, checked_weights(arrays["filters"], len(recipe.inputs)), widening)
+    return Hybrid(chain, UNet.from_arrays(arrays, len(recipe.inputs)), Blend.from_arrays(arrays))

@@ -1,4 +1,4 @@
-"""The structured forest's settings and presets."""
+"""The settings and presets of the method `forest`."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,9 @@ from ..settings import Settings, setting
 
 @dataclass(frozen=True)
 class ForestSettings(Settings):
-    filter_steps: int = setting(10_000, "Steps of training for the learned filters; 0: trees alone", (0, 1_000_000))
+    """The U-Net's length of training, and all that shapes the trees. Each setting has its default, help and range."""
+
+    filter_steps: int = setting(10_000, "Steps of training for the U-Net; 0: trees alone", (0, 1_000_000))
     features: str = setting("steered", "The kind of features", ("steered", "paper"))
     coordinates: str = setting(
         "auto", "Use position as a feature; auto: when the patients share a common space", ("auto", "always", "never")
@@ -28,9 +30,15 @@ class ForestSettings(Settings):
     agreement: int = setting(0, "Where the first four trees agree to this many HU, skip the rest; 0: never", (0, 1000))
     every_voxel: bool = setting(False, "Centre a patch on every voxel; otherwise on every second one")
 
+    @property
+    def has_unet(self) -> bool:
+        """Whether the model has a U-Net, and not trees alone."""
+        return self.filter_steps > 0
+
 
 PRESETS = {
     "default": ForestSettings(),
+    # As in Huynh et al. 2016, which does not state min_gain, features_tried or samples.
     "paper": ForestSettings(
         filter_steps=0,
         features="paper",
