@@ -1,159 +1,146 @@
-"""The dose of photon beams from a generic machine. It is for comparing two CTs, not for planning."""
+"""The dose of photon beams from a generic machine. It is for comparing two CTs, not for planning.
+
+A beam is split into directions. Each becomes a fan of rays (`fan`), which gets its fluence from the jaws and leaves
+(`fluence`) and carries it through the densities (`transport`), by the beam model of its energy (`machine`).
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import ndimage
 
 from ..core.beams import Beam, Leaves, Segment
 from ..core.errors import UserError
-from ..core.geometry import Grid, apply, resample, voxels_of
+from ..core.geometry import Grid
 from ..core.parallel import parallel_map
 from ..core.progress import Progress
-from . import transport
-from .fluence import fluence_of, open_bounds
+from .fan import Fan
+from .patient import DOSE_MM, Patient
 
-DOSE_MM = 2.5
-_SCATTER_MM = 50.0  # How far beyond the openings the fan reaches.
-_TISSUE = 0.3
+__all__ = ["DOSE_MM", "Patient", "calculate", "enters_through_cut", "square_field"]
+
+_SCATTER_MARGIN_MM = 50.0  # How far beyond the openings the dose is calculated.
+_PARTIAL_SUMS = 4  # Fixed, so that the rounding of the dose does not depend on the number of threads.
+
+# Segments whose angles fall into the same steps share a fan: for the dose, and for the search for cut faces.
+_DOSE_STEP_DEGREES = 3
+_CUT_STEP_DEGREES = 10
 _MOST_CUT = 0.02  # The share of a beam's fluence that may enter through a cut face.
-_SUMS = 4  # Fixed, so that the dose does not depend on the number of threads.
-# Attenuation and hardening per millimetre. Then the weight and the forward and sideways range, in millimetres of water,
-# of the electrons and of near and far scatter. Set to give the usual depth doses of a 10 cm field.
-_MACHINES = {
-    6: (0.00433, 0.00027, ((0.72, 3.2, 1.6), (0.05, 10, 9), (0.27, 36, 60))),
-    10: (0.00349, 0.00040, ((0.76, 5.6, 2.1), (0.06, 18, 10), (0.22, 55, 60))),
-    15: (0.00295, 0.00015, ((0.80, 7.6, 2.5), (0.06, 22, 11), (0.17, 65, 60))),
-}
+_OPEN_FLUENCE = 0.05  # Of a fan's highest. Rays with less, such as the leakage through leaves, may cross a cut face.
+
+# The calibration: one monitor unit gives 1 cGy at the peak of a 10 cm field, on a water tank at the isocentre.
+_GRAY_AT_PEAK = 0.01
+_CALIBRATION_FIELD_MM = 100
+_TANK_VOXELS = (80, 40, 80)
 
 
-@dataclass(frozen=True)
-class Patient:
-    """One or more density images on one grid. The dose is calculated where any of them has tissue."""
+class _Direction(NamedTuple):
+    """The segments of a beam that share a fan, and the factor from its monitor units to dose."""
 
-    densities: Sequence[sitk.Image]  # transport.UNKNOWN where an image has no data
-    grid: Grid
-    body: np.ndarray
-    outline: np.ndarray  # Points whose hull holds the body.
-
-    @staticmethod
-    def of(densities: Sequence[sitk.Image]) -> "Patient":
-        whole = Grid.of(densities[0]).covering([DOSE_MM] * 3)
-        tissue = np.any([voxels_of(resample(image, whole, None)) > 0.05 for image in densities], axis=0)
-        if not tissue.any():
-            raise UserError("The CT holds nothing but air. Check the images and the density table.")
-        body = ndimage.maximum_filter(tissue, 3)
-        (box,) = ndimage.find_objects(body.view(np.uint8))
-        first, body = np.array([part.start for part in box[::-1]]), np.ascontiguousarray(body[box])
-        grid = Grid(np.array(body.shape[::-1]), whole.spacing, whole.points(first), whole.direction)
-        edge = np.argwhere(body & ~ndimage.minimum_filter(body, 3, mode="constant"))
-        return Patient(densities, grid, body, grid.points(edge[:: 1 + len(edge) // 4000, ::-1]))
-
-
-class Fan:
-    """The rays of those segments of a beam that share a direction."""
-
-    def __init__(self, patient: Patient, beam: Beam, segments: Sequence[Segment], margin: float = 2 * DOSE_MM) -> None:
-        self.source, weights = beam.source_distance, [segment.monitor_units for segment in segments]
-        angles = np.average([(one.gantry, one.collimator, one.couch) for one in segments], axis=0, weights=weights)
-        self.to_patient = np.eye(4)
-        self.to_patient[:3, :3], self.to_patient[:3, 3] = beam.axes(*angles), segments[0].isocentre
-        along = self.source - apply(np.linalg.inv(self.to_patient), patient.outline)[:, 2]
-        if along.min() < 0.2 * self.source or along.max() > 2 * self.source:
-            raise UserError(
-                f'The isocentre of beam "{beam.name}" is far from the patient. Is the plan for these images?'
-            )
-        self.distances = np.arange(along.min() - 3 * DOSE_MM, along.max() + 3 * DOSE_MM, DOSE_MM)
-        low, high = open_bounds(segments) / DOSE_MM
-        reach = margin / DOSE_MM
-        self.x, self.y = (
-            DOSE_MM * (np.arange(np.floor(a - reach), np.ceil(b + reach)) + 0.5) for a, b in zip(low, high, strict=True)
-        )
-        self.fluence = fluence_of(segments, self.x, self.y).astype(np.float32)
-
-    def trace(self, density: sitk.Image) -> np.ndarray:
-        fan = np.empty((len(self.distances), len(self.y), len(self.x)), np.float32)
-        to_index = Grid.of(density).to_index @ self.to_patient
-        transport.trace_density(voxels_of(density), to_index, self.distances, self.y, self.x, self.source, fan)
-        return fan
-
-    def cut_rays(self, patient: Patient) -> np.ndarray:
-        """(y, x): the rays that come out of the unknown straight into tissue, in any of the images."""
-        is_cut = np.zeros(self.fluence.shape, bool)
-        for fan in map(self.trace, patient.densities):
-            first = (fan >= 0).argmax(axis=0)[None]
-            before, entry = (np.take_along_axis(fan, at, axis=0)[0] for at in (np.maximum(first - 1, 0), first))
-            is_cut |= (before < transport.UNKNOWN - _TISSUE) & (entry > _TISSUE)
-        return is_cut
-
-    def add_dose(self, fan: np.ndarray, energy: int, patient: Patient, dose: np.ndarray) -> None:
-        attenuation, hardening, carriers = _MACHINES[energy]
-        paths = (DOSE_MM * np.sqrt(1 + (self.x**2 + self.y[:, None] ** 2) / self.source**2)).astype(np.float32)
-        along_rays = np.zeros_like(fan)
-        transport.deposit(
-            fan, self.fluence, paths, self.distances, self.source, DOSE_MM, attenuation, hardening,
-            np.array(carriers, float), along_rays,
-        )  # fmt: skip
-        to_beam = np.linalg.inv(patient.grid.to_index @ self.to_patient)
-        first = np.array([self.x[0], self.y[0], self.distances[0]])
-        transport.add_to_grid(along_rays, to_beam, self.source, first, DOSE_MM, patient.body, dose)
-
-
-def enters_through_cut(patient: Patient, beam: Beam) -> bool:
-    """Tissue that the image does not show would lie in its way."""
-    fans = [Fan(patient, beam, segments) for segments in _by_direction(beam, 10)]
-    cut = sum(fan.fluence[fan.cut_rays(patient) & (fan.fluence > 0.05 * fan.fluence.max())].sum() for fan in fans)
-    return bool(cut > _MOST_CUT * sum(fan.fluence.sum() for fan in fans))
+    beam: Beam
+    segments: list[Segment]
+    output: float
 
 
 def calculate(patient: Patient, beams: Sequence[Beam], progress: Progress | None = None) -> list[sitk.Image]:
-    """For each density image, Gy from a machine that gives 1 cGy a monitor unit at the peak of a 10 cm field."""
-    for beam, is_cut in zip(beams, parallel_map(lambda beam: enters_through_cut(patient, beam), beams), strict=True):
+    """Calculate the dose of the same beams in each of a patient's density images.
+
+    Args:
+        patient: The densities.
+        beams: With their monitor units. One gives 1 cGy at the peak of a 10 cm field.
+        progress: Is told of each direction, and can cancel.
+
+    Returns:
+        For each density image, the dose in Gy on `patient.grid`.
+
+    Raises:
+        UserError: A beam enters where an image cuts through the body, or its isocentre is far from the patient.
+
+    Example:
+        >>> grid = Grid.centred((60, 40, 60), (2.5, 2.5, 2.5))
+        >>> density = np.ones(grid.shape, np.float32)
+        >>> density[:, :4] = 0  # Air above the water, whose surface is then at y = -40 mm.
+        >>> [dose] = calculate(Patient.of([grid.image(density)]), [square_field(6, 100, isocentre=(0, -40, 0))])
+        >>> round(float(sitk.GetArrayFromImage(dose).max()), 3)
+        0.01
+    """
+    are_cut = parallel_map(lambda beam: enters_through_cut(patient, beam), beams)
+    for beam, is_cut in zip(beams, are_cut, strict=True):
         if is_cut:
             raise UserError(
                 f'Beam "{beam.name}" enters where the image cuts through the body, so its depth is unknown. '
                 "Use images that show the skin on that side, or beams fitted to the target."
             )
-    return [patient.grid.image(dose) for dose in _sum_of_beams(patient, beams, _gray_per_unit, progress or Progress())]
+    doses = _sum_of_beams(patient, beams, _calibrated_output, progress or Progress())
+    return [patient.grid.image(dose) for dose in doses]
 
 
-def _sum_of_beams(
-    patient: Patient, beams: Sequence[Beam], output: Callable[[int], float], progress: Progress
-) -> np.ndarray:
-    jobs = [(beam, segments, output(beam.energy)) for beam in beams for segments in _by_direction(beam, 3)]
-
-    def add_up(part: int) -> np.ndarray:
-        doses = np.zeros((len(patient.densities), *patient.grid.shape), np.float32)
-        for beam, segments, scale in jobs[part::_SUMS]:
-            fan = Fan(patient, beam, segments, _SCATTER_MM)
-            fan.fluence *= scale
-            for density, dose in zip(patient.densities, doses, strict=True):
-                fan.add_dose(fan.trace(density), beam.energy, patient, dose)
-            progress.advance(1 / len(jobs))
-        return doses
-
-    return np.sum(parallel_map(add_up, range(min(_SUMS, len(jobs)))), axis=0)
-
-
-def _by_direction(beam: Beam, degrees: float) -> list[list[Segment]]:
-    groups = defaultdict(list)
-    for one in beam.segments:
-        groups[one.isocentre, *(angle // degrees for angle in (one.gantry, one.collimator, one.couch))].append(one)
-    return list(groups.values())
+def enters_through_cut(patient: Patient, beam: Beam) -> bool:
+    """Whether tissue that an image does not show would lie in the way of a notable part of a beam."""
+    total_fluence = 0
+    cut_fluence = 0
+    for segments in _by_direction(beam, _CUT_STEP_DEGREES):
+        fan = Fan(patient, beam, segments)
+        is_open = fan.fluence > _OPEN_FLUENCE * fan.fluence.max()
+        cut_fluence += fan.fluence[fan.cut_rays(patient) & is_open].sum()
+        total_fluence += fan.fluence.sum()
+    return bool(cut_fluence > _MOST_CUT * total_fluence)
 
 
 def square_field(energy: int, side: float, isocentre: tuple[float, ...], gantry: float = 0) -> Beam:
+    """Make an open, square beam of one monitor unit.
+
+    Args:
+        energy: In MV.
+        side: In millimetres at the isocentre.
+        isocentre: In millimetres (LPS).
+        gantry: In degrees.
+    """
     jaws = tuple(Leaves.jaws(along_x, -side / 2, side / 2) for along_x in (True, False))
-    return Beam(f"{side:g} mm square", energy, [Segment(1, gantry, 0, 0, isocentre, jaws)])
+    segment = Segment(monitor_units=1, gantry=gantry, collimator=0, couch=0, isocentre=isocentre, shields=jaws)
+    return Beam(f"{side:g} mm square", energy, [segment])
+
+
+def _sum_of_beams(
+    patient: Patient, beams: Sequence[Beam], output_at: Callable[[int], float], progress: Progress
+) -> np.ndarray:
+    """(images, z, y, x). `output_at` gives an energy's factor from monitor units to dose."""
+    directions = [
+        _Direction(beam, segments, output_at(beam.energy))
+        for beam in beams
+        for segments in _by_direction(beam, _DOSE_STEP_DEGREES)
+    ]
+
+    def partial_sum(first: int) -> np.ndarray:
+        doses = np.zeros((len(patient.densities), *patient.grid.shape), np.float32)
+        for beam, segments, output in directions[first::_PARTIAL_SUMS]:
+            fan = Fan(patient, beam, segments, _SCATTER_MARGIN_MM)
+            fan.fluence *= output
+            for density, dose in zip(patient.densities, doses, strict=True):
+                fan.add_dose(density, beam.energy, patient, dose)
+            progress.advance(1 / len(directions))
+        return doses
+
+    return np.sum(parallel_map(partial_sum, range(min(_PARTIAL_SUMS, len(directions)))), axis=0)
+
+
+def _by_direction(beam: Beam, step_degrees: float) -> list[list[Segment]]:
+    groups = defaultdict(list)
+    for segment in beam.segments:
+        steps = tuple(angle // step_degrees for angle in (segment.gantry, segment.collimator, segment.couch))
+        groups[segment.isocentre, steps].append(segment)
+    return list(groups.values())
 
 
 @cache
-def _gray_per_unit(energy: int) -> float:
-    """With the surface of a water tank at the isocentre."""
-    grid = Grid.centred((80, 40, 80), [DOSE_MM] * 3)
+def _calibrated_output(energy: int) -> float:
+    """The factor that turns the engine's dose into Gy."""
+    grid = Grid.centred(_TANK_VOXELS, [DOSE_MM] * 3)
     tank = Patient.of([grid.image(np.ones(grid.shape, np.float32))])
-    return 0.01 / float(_sum_of_beams(tank, [square_field(energy, 100, (0, -50, 0))], lambda _: 1, Progress()).max())
+    surface = (0, -float(grid.extent[1]) / 2, 0)
+    field = square_field(energy, _CALIBRATION_FIELD_MM, isocentre=surface)
+    uncalibrated = _sum_of_beams(tank, [field], lambda _energy: 1, Progress())
+    return _GRAY_AT_PEAK / float(uncalibrated.max())

@@ -1,39 +1,163 @@
-"""Kernels on a fan of rays from the source: arrays run along depth, y and x, and x and y are those at the isocentre.
+"""The dose engine's kernels. They work on a fan of rays from the source, in arrays of (planes, y, x).
 
-Energy that the beam releases moves on as exponentials, forwards and sideways, whose ranges scale with the density.
+The beam is attenuated along each ray's radiological depth. The energy that it releases moves on as exponentials,
+forwards and sideways, whose ranges scale with the density.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.interpolation import blend, covers, index_of, trilinear
 from ..core.jit import inline, kernel
+from .machine import BeamModel
 
-UNKNOWN = -1.0  # Outside the image a fan holds this, less the density at the image's edge.
+# Outside the image, a traced density is this less the density at the image's edge. That shows where a ray is about
+# to enter through a cut face. The dose takes any negative density as air.
+UNKNOWN = -1.0
+
+
+class Rays(NamedTuple):
+    """Where a fan is sampled. All in millimetres.
+
+    Attributes:
+        x: Where each column of rays crosses the plane of the isocentre.
+        y: Likewise for each row.
+        distances: From the source to each plane, along the beam's axis.
+        source_distance: From the source to the isocentre.
+        step: The spacing of `x`, `y` and `distances`.
+    """
+
+    x: np.ndarray
+    y: np.ndarray
+    distances: np.ndarray
+    source_distance: float
+    step: float
 
 
 @kernel
-def trace_density(
-    density: np.ndarray, to_index: np.ndarray, distances: np.ndarray, y: np.ndarray, x: np.ndarray, source: float,
-    fan: np.ndarray,
-) -> None:  # fmt: skip
-    """`to_index` takes the collimator's coordinates, with the isocentre at zero, to an index of `density`."""
-    last_z, last_y, last_x = density.shape[0] - 1, density.shape[1] - 1, density.shape[2] - 1
+def trace_density(density: np.ndarray, to_index: np.ndarray, rays: Rays, traced: np.ndarray) -> None:
+    """Interpolate a volume along the rays.
+
+    Args:
+        density: The volume.
+        to_index: 4 x 4, from the collimator's coordinates, with the isocentre at zero, to an index of `density`.
+        rays: Where to sample.
+        traced: Gets the result.
+    """
+    ray_x, ray_y, distances, source_distance, _ = rays
+    last_z = density.shape[0] - 1
+    last_y = density.shape[1] - 1
+    last_x = density.shape[2] - 1
     for plane in range(len(distances)):
-        spread = distances[plane] / source
-        for row in range(len(y)):
-            for column in range(len(x)):
-                a, b, c = index_of(to_index, x[column] * spread, y[row] * spread, source - distances[plane])
-                if 0 <= a < last_x and 0 <= b < last_y and 0 <= c < last_z:
-                    i, j, k = int(a), int(b), int(c)
-                    fan[plane, row, column] = blend(density, i, j, k, a - i, b - j, c - k)
+        divergence = distances[plane] / source_distance
+        for row in range(len(ray_y)):
+            for column in range(len(ray_x)):
+                height = source_distance - distances[plane]
+                x, y, z = index_of(to_index, ray_x[column] * divergence, ray_y[row] * divergence, height)
+                if 0 <= x < last_x and 0 <= y < last_y and 0 <= z < last_z:
+                    i = int(x)
+                    j = int(y)
+                    k = int(z)
+                    traced[plane, row, column] = blend(density, i, j, k, x - i, y - j, z - k)
                     continue
-                nearest = trilinear(density, a, b, c)
-                fan[plane, row, column] = nearest if covers(density, a, b, c) else UNKNOWN - abs(nearest)
+                at_edge = trilinear(density, x, y, z)
+                traced[plane, row, column] = at_edge if covers(density, x, y, z) else UNKNOWN - abs(at_edge)
+
+
+@kernel
+def deposit(
+    traced: np.ndarray, fluence: np.ndarray, paths: np.ndarray, rays: Rays, model: BeamModel, dose: np.ndarray
+) -> None:
+    """Calculate the dose along the rays, one plane after another, away from the source.
+
+    Args:
+        traced: The density along the rays, relative to water.
+        fluence: (y, x): what enters along each ray.
+        paths: (y, x): each ray's length from one plane to the next, in millimetres.
+        rays: Where the fan is sampled.
+        model: The physics of the beam's energy.
+        dose: The dose is added to it.
+    """
+    rows, columns = fluence.shape
+    # What each ray brings along from the planes before: its radiological depth, and each component's energy.
+    depth = np.zeros((rows, columns), np.float32)
+    in_flight = np.zeros((len(model.components), rows, columns), np.float32)
+    # Room for one plane. The arrays of (columns, rows) are transposed, so that spreading along x also goes over rows.
+    density = np.empty((rows, columns), np.float32)
+    released = np.empty((rows, columns), np.float32)
+    after_forward = np.empty((rows, columns), np.float32)
+    after_y = np.empty((rows, columns), np.float32)
+    density_transposed = np.empty((columns, rows), np.float32)
+    after_y_transposed = np.empty((columns, rows), np.float32)
+    after_x = np.empty((columns, rows), np.float32)
+    carried = np.empty(max(rows, columns), np.float32)
+
+    for plane in range(len(rays.distances)):
+        divergence = rays.distances[plane] / rays.source_distance
+        for row in range(rows):
+            for column in range(columns):
+                density[row, column] = density_transposed[column, row] = max(traced[plane, row, column], 0)
+                water_path = density[row, column] * paths[row, column]
+                middle_depth = depth[row, column] + water_path / 2
+                depth[row, column] += water_path
+                released[row, column] = 0
+                if fluence[row, column] > 0:
+                    released[row, column] = fluence[row, column] * _unattenuated_share(model, middle_depth)
+        for index in range(len(model.components)):
+            component = model.components[index]
+            ranges_per_mm = np.float32(1 / component.forward_mm)
+            _spread_forwards(released, density, paths, ranges_per_mm, in_flight[index], after_forward)
+            ranges_per_ray = np.float32(rays.step * divergence / component.sideways_mm)
+            _spread_over_rows(after_forward, density, ranges_per_ray, after_y, carried)
+            _transpose(after_y, after_y_transposed)
+            _spread_over_rows(after_y_transposed, density_transposed, ranges_per_ray, after_x, carried)
+            weight = np.float32(component.weight / divergence**2)  # The inverse square law.
+            for row in range(rows):
+                for column in range(columns):
+                    dose[plane, row, column] += weight * after_x[column, row]
+
+
+@kernel
+def add_to_grid(
+    along_rays: np.ndarray, rays: Rays, to_collimator: np.ndarray, body: np.ndarray, dose: np.ndarray
+) -> None:
+    """Interpolate a fan's dose at the voxels of the body.
+
+    Args:
+        along_rays: The dose from `deposit`.
+        rays: Where that is sampled.
+        to_collimator: 4 x 4, from an index of `dose` to the collimator's coordinates.
+        body: Which voxels get a dose.
+        dose: The dose is added to it.
+    """
+    ray_x, ray_y, distances, source_distance, step = rays
+    for k in range(dose.shape[0]):
+        for j in range(dose.shape[1]):
+            for i in range(dose.shape[2]):
+                if body[k, j, i]:
+                    x, y, height = index_of(to_collimator, i, j, k)
+                    distance = source_distance - height
+                    magnification = source_distance / distance
+                    column = (x * magnification - ray_x[0]) / step
+                    row = (y * magnification - ray_y[0]) / step
+                    plane = (distance - distances[0]) / step
+                    if covers(along_rays, column, row, plane):
+                        dose[k, j, i] += trilinear(along_rays, column, row, plane)
 
 
 @inline
-def _crossing(thickness: float) -> tuple[np.float32, np.float32]:
-    """Of what enters a cell that is `thickness` ranges thick: the share that leaves, and the mean share inside."""
+def _unattenuated_share(model: BeamModel, depth: float) -> float:
+    return np.exp(-model.attenuation * depth / (1 + model.hardening * depth))
+
+
+@inline
+def _cell_shares(thickness: float) -> tuple[np.float32, np.float32]:
+    """Of what enters a cell that is t ranges thick: the share that leaves, and the mean share inside.
+
+    These are exp(-t) and (1 - exp(-t)) / t. Both come from the series of exp(t), which is plain arithmetic that
+    vectorises, and needs no special case for air, where t is zero.
+    """
     t = np.float32(thickness)
     series = np.float32(1) + t * (np.float32(1 / 2) + t * (np.float32(1 / 6) + t * np.float32(1 / 24)))
     leaving = np.float32(1) / (np.float32(1) + t * series)
@@ -41,89 +165,47 @@ def _crossing(thickness: float) -> tuple[np.float32, np.float32]:
 
 
 @inline
-def _spread_over_rows(
-    values: np.ndarray, density: np.ndarray, per_range: float, out: np.ndarray, carried: np.ndarray
+def _spread_forwards(
+    released: np.ndarray,
+    density: np.ndarray,
+    paths: np.ndarray,
+    ranges_per_mm: float,
+    in_flight: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Half goes each way. All columns move together, which vectorises."""
+    """Carry `in_flight` through one plane, in which it approaches what is released. `out` gets its mean there."""
+    rows, columns = released.shape
+    for row in range(rows):
+        for column in range(columns):
+            leaving, inside = _cell_shares(density[row, column] * paths[row, column] * ranges_per_mm)
+            excess = in_flight[row, column] - released[row, column]
+            out[row, column] = released[row, column] + excess * inside
+            in_flight[row, column] = released[row, column] + excess * leaving
+
+
+@inline
+def _spread_over_rows(
+    values: np.ndarray, density: np.ndarray, ranges_per_ray: float, out: np.ndarray, carried: np.ndarray
+) -> None:
+    """Spread half of the energy down the rows, and half back up. All columns move together, which vectorises."""
     rows, columns = values.shape
     for backwards in range(2):
         for column in range(columns):
             carried[column] = 0
         for step in range(rows):
-            row = np.uint64(rows - 1 - step if backwards else step)
+            row = np.uint64(rows - 1 - step if backwards else step)  # Unsigned: no check for a negative index.
             for column in range(columns):
-                leaving, inside = _crossing(density[row, column] * per_range)
-                here, excess = values[row, column], carried[column] - values[row, column]
+                leaving, inside = _cell_shares(density[row, column] * ranges_per_ray)
+                here = values[row, column]
+                excess = carried[column] - here
                 half = np.float32(0.5) * (here + excess * inside)
                 out[row, column] = out[row, column] + half if backwards else half
                 carried[column] = here + excess * leaving
 
 
-@kernel
-def deposit(
-    fan: np.ndarray, fluence: np.ndarray, paths: np.ndarray, distances: np.ndarray, source: float, pixel: float,
-    attenuation: float, hardening: float, carriers: np.ndarray, dose: np.ndarray,
-) -> None:  # fmt: skip
-    """Adds to `dose`. `paths`: each ray's length in a plane. A carrier: a weight, a forward and a sideways range."""
-    rows, columns = fluence.shape
-    depth, released = np.zeros((rows, columns), np.float32), np.empty((rows, columns), np.float32)
-    density, moving = np.empty((rows, columns), np.float32), np.empty((rows, columns), np.float32)
-    ahead, along_y = np.zeros((len(carriers), rows, columns), np.float32), np.empty((rows, columns), np.float32)
-    turned, turned_density = np.empty((columns, rows), np.float32), np.empty((columns, rows), np.float32)
-    along_x, carried = np.empty((columns, rows), np.float32), np.empty(max(rows, columns), np.float32)
-    for plane in range(len(distances)):
-        spread = distances[plane] / source
-        for row in range(rows):
-            for column in range(columns):
-                density[row, column] = turned_density[column, row] = max(fan[plane, row, column], 0)
-                middle = depth[row, column] + density[row, column] * paths[row, column] / 2
-                depth[row, column] += density[row, column] * paths[row, column]
-                released[row, column] = 0
-                if fluence[row, column] > 0:
-                    released[row, column] = fluence[row, column] * np.exp(
-                        -attenuation * middle / (1 + hardening * middle)
-                    )
-        for carrier in range(len(carriers)):
-            per_forward = np.float32(1 / carriers[carrier, 1])
-            for row in range(rows):
-                for column in range(columns):
-                    leaving, inside = _crossing(density[row, column] * paths[row, column] * per_forward)
-                    excess = ahead[carrier, row, column] - released[row, column]
-                    moving[row, column] = released[row, column] + excess * inside
-                    ahead[carrier, row, column] = released[row, column] + excess * leaving
-            per_sideways = np.float32(pixel * spread / carriers[carrier, 2])
-            _spread_over_rows(moving, density, per_sideways, along_y, carried)
-            for row in range(rows):
-                for column in range(columns):
-                    turned[column, row] = along_y[row, column]
-            _spread_over_rows(turned, turned_density, per_sideways, along_x, carried)
-            weight = np.float32(carriers[carrier, 0] / spread**2)
-            for row in range(rows):
-                for column in range(columns):
-                    dose[plane, row, column] += weight * along_x[column, row]
-
-
-@kernel
-def add_to_grid(
-    fan: np.ndarray,
-    to_beam: np.ndarray,
-    source: float,
-    first: np.ndarray,
-    pixel: float,
-    body: np.ndarray,
-    dose: np.ndarray,
-) -> None:
-    """`to_beam` takes an index of `dose` to the collimator's frame. `first`: the fan's first x, y and distance."""
-    for k in range(dose.shape[0]):
-        for j in range(dose.shape[1]):
-            for i in range(dose.shape[2]):
-                if body[k, j, i]:
-                    a, b, c = index_of(to_beam, i, j, k)
-                    shrink = source / (source - c)
-                    x, y, z = (
-                        (a * shrink - first[0]) / pixel,
-                        (b * shrink - first[1]) / pixel,
-                        (source - c - first[2]) / pixel,
-                    )
-                    if covers(fan, x, y, z):
-                        dose[k, j, i] += trilinear(fan, x, y, z)
+@inline
+def _transpose(values: np.ndarray, out: np.ndarray) -> None:
+    rows, columns = values.shape
+    for row in range(rows):
+        for column in range(columns):
+            out[column, row] = values[row, column]
