@@ -1,1 +1,1 @@
-"""Numbers and pictures from volumes. Nothing here knows how a synthetic CT was made."""
+"""Scores and maps from volumes. Nothing here knows how a synthetic CT was made."""

@@ -6,22 +6,35 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import ndimage
 
 from ..core.errors import UserError
 from ..core.geometry import voxels_of
-from ..core.parallel import parallel_map
-from .tissues import TISSUES, classify
+from .ssim import HIGHEST_HU, LOWEST_HU, RANGE_HU, masked_ssim
+from .tissues import BONE_CLASS, TISSUES, classify
 
-_LOWEST_HU, _HIGHEST_HU = -1024, 3000
-_RANGE = _HIGHEST_HU - _LOWEST_HU
-_WINDOW = 7
-_SLAB = 32
+# A score for people to read: its name, its value if it has one, and the decimals that are worth showing.
+NamedScore = tuple[str, float | None, int]
+
+_NO_VALUE = "n/a"
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Errors are sCT less CT, in HU. A score that has no finite value, such as a Dice without any bone, is None."""
+    """The scores of a synthetic CT inside a mask.
+
+    A score that has no finite value, such as a Dice without any bone, is None.
+
+    Attributes:
+        mae: The mean absolute error, in HU.
+        me: The mean error, sCT less CT, in HU.
+        psnr: In dB, as in SynthRAD: both images are clipped to -1024 to 3000 HU, and that range is the peak.
+        psnr_paper: In dB, as in Huynh et al. (2016): unclipped, and the highest value of the two images is the peak.
+        ssim: The structural similarity, as in SynthRAD.
+        bone_dice: The Dice coefficient of the two images' bone.
+        tissue_accuracy: The share of the voxels that have the right tissue class, from 0 to 1.
+        mae_by_tissue: The mean absolute error in each of the CT's tissue classes, in HU.
+        voxels: How many were scored.
+    """
 
     mae: float
     me: float
@@ -33,11 +46,8 @@ class Scores:
     mae_by_tissue: dict[str, float | None]
     voxels: int
 
-    def rows(self) -> list[tuple[str, str]]:
-        return as_rows(self.values())
-
-    def values(self) -> list[tuple[str, float | None, int]]:
-        """Each with the name that people read, and the digits that are worth showing."""
+    def values(self) -> list[NamedScore]:
+        """List each score with the name that people read, and the decimals that are worth showing."""
         return [
             ("MAE (HU)", self.mae, 1),
             ("Mean error (HU)", self.me, 1),
@@ -49,86 +59,95 @@ class Scores:
             *((f"MAE in {tissue} (HU)", mae, 1) for tissue, mae in self.mae_by_tissue.items()),
         ]
 
+    def rows(self) -> list[tuple[str, str]]:
+        """List each score's name and its value as text."""
+        return as_rows(self.values())
+
     def summary(self) -> str:
-        dice = "" if self.bone_dice is None else f", bone Dice {self.bone_dice:.2f}"
-        return f"MAE {self.mae:.1f} HU, mean error {self.me:+.1f} HU{dice}"
+        """Put the main scores on one line."""
+        bone = "" if self.bone_dice is None else f", bone Dice {self.bone_dice:.2f}"
+        return f"MAE {self.mae:.1f} HU, mean error {self.me:+.1f} HU{bone}"
 
 
-def as_rows(values: Sequence[tuple[str, float | None, int]]) -> list[tuple[str, str]]:
-    return [(name, "n/a" if value is None else f"{value:.{digits}f}") for name, value, digits in values]
+def as_rows(values: Sequence[NamedScore]) -> list[tuple[str, str]]:
+    """Write each score's value as text, beside its name."""
+    return [(name, _NO_VALUE if value is None else f"{value:.{decimals}f}") for name, value, decimals in values]
 
 
 def score_table(regions: Sequence[tuple[str, Scores | None]]) -> list[list[str]]:
-    """A header and a row for each score, with a column for each region. The first region has scores."""
-    names = [name for name, _ in regions[0][1].rows()] if regions[0][1] else []
-    columns = [
-        [region, *(dict(scores.rows()).values() if scores else ["n/a"] * len(names))] for region, scores in regions
-    ]
-    return [list(row) for row in zip(["Score", *names], *columns, strict=True)]
+    """Make a table with a header, a row for each score and a column for each region.
+
+    Args:
+        regions: Each one's name and scores. All but the first may have None, if they lie outside the mask.
+    """
+    _, first_scores = regions[0]
+    names = [name for name, _ in first_scores.rows()] if first_scores else []
+    columns = [["Score", *names]]
+    for region, scores in regions:
+        cells = [text for _, text in scores.rows()] if scores else [_NO_VALUE] * len(names)
+        columns.append([region, *cells])
+    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def score(sct: sitk.Image, ct: sitk.Image, mask: sitk.Image) -> Scores:
-    """All three images share a grid."""
+    """Score a synthetic CT against the real one.
+
+    Args:
+        sct: In HU.
+        ct: In HU, on the same grid.
+        mask: The voxels to score, on the same grid.
+
+    Raises:
+        UserError: The mask is empty, or an image has values inside it that are not finite.
+
+    Example:
+        >>> water = sitk.Image(8, 8, 8, sitk.sitkInt16)
+        >>> score(water - 20, water, mask=water == 0).summary()
+        'MAE 20.0 HU, mean error -20.0 HU'
+    """
     inside = voxels_of(mask) > 0
-    got, true = (voxels_of(image)[inside].astype(np.float32) for image in (sct, ct))
-    if not got.size:
+    synthetic = voxels_of(sct)[inside].astype(np.float32)
+    real = voxels_of(ct)[inside].astype(np.float32)
+    if not synthetic.size:
         raise UserError("The mask holds no voxel of both images. Check that it belongs to this patient.")
-    if not (np.isfinite(got).all() and np.isfinite(true).all()):
+    if not (np.isfinite(synthetic).all() and np.isfinite(real).all()):
         raise UserError("An image has NaN or infinite values inside the mask. Give a mask that leaves them out.")
-    error = got - true
-    size = np.abs(error)
-    got_class, true_class = classify(got), classify(true)
-    got_bone, true_bone = got_class == TISSUES.index("bone"), true_class == TISSUES.index("bone")
-    bone = np.count_nonzero(got_bone) + np.count_nonzero(true_bone)
-    by_tissue = {tissue: size[true_class == number] for number, tissue in enumerate(TISSUES)}
+    error = synthetic - real
+    absolute_error = np.abs(error)
+    clipped_error = synthetic.clip(LOWEST_HU, HIGHEST_HU) - real.clip(LOWEST_HU, HIGHEST_HU)
+    synthetic_class = classify(synthetic)
+    real_class = classify(real)
     return Scores(
-        mae=_mean(size),
+        mae=_mean(absolute_error),
         me=_mean(error),
-        psnr=_psnr(_RANGE, got.clip(_LOWEST_HU, _HIGHEST_HU) - true.clip(_LOWEST_HU, _HIGHEST_HU)),
-        psnr_paper=_psnr(float(max(got.max(), true.max())), error),
-        ssim=_ssim(voxels_of(sct), voxels_of(ct), inside),
-        bone_dice=float(2 * np.count_nonzero(got_bone & true_bone) / bone) if bone else None,
-        tissue_accuracy=_mean(got_class == true_class),
-        mae_by_tissue={tissue: _mean(sizes) if sizes.size else None for tissue, sizes in by_tissue.items()},
-        voxels=got.size,
+        psnr=_psnr(RANGE_HU, clipped_error),
+        psnr_paper=_psnr(float(max(synthetic.max(), real.max())), error),
+        ssim=masked_ssim(voxels_of(sct), voxels_of(ct), inside),
+        bone_dice=dice(synthetic_class == BONE_CLASS, real_class == BONE_CLASS),
+        tissue_accuracy=_mean(synthetic_class == real_class),
+        mae_by_tissue=_mean_by_tissue(absolute_error, real_class),
+        voxels=synthetic.size,
     )
+
+
+def dice(first: np.ndarray, second: np.ndarray) -> float | None:
+    """The Dice coefficient of two boolean masks: 1 if they are equal, 0 if they do not meet, None if both are empty."""
+    total = np.count_nonzero(first) + np.count_nonzero(second)
+    return float(2 * np.count_nonzero(first & second) / total) if total else None
 
 
 def _mean(values: np.ndarray) -> float:
     return float(values.mean(dtype=np.float64))
 
 
+def _mean_by_tissue(values: np.ndarray, classes: np.ndarray) -> dict[str, float | None]:
+    means = {}
+    for index, tissue in enumerate(TISSUES):
+        in_tissue = values[classes == index]
+        means[tissue] = _mean(in_tissue) if in_tissue.size else None
+    return means
+
+
 def _psnr(peak: float, error: np.ndarray) -> float | None:
-    squared = _mean(error * error)
-    return 10 * math.log10(peak**2 / squared) if squared and peak > 0 else None
-
-
-def _ssim(got: np.ndarray, true: np.ndarray, inside: np.ndarray) -> float | None:
-    """SynthRAD's SSIM. Only the mask's bounding box is filtered, a slab at a time."""
-    half = _WINDOW // 2
-    (bounds,) = ndimage.find_objects(inside.view(np.uint8))
-    box = tuple(slice(max(0, part.start - half), part.stop + half) for part in bounds)
-    got, true, inside = got[box], true[box], inside[box]
-
-    def local_mean(values: np.ndarray) -> np.ndarray:
-        return np.asarray(ndimage.uniform_filter(values, _WINDOW)[half:-half, half:-half, half:-half])
-
-    def slab_sum(first: int) -> tuple[float, int]:
-        slab = slice(first, first + _SLAB + 2 * half)
-        a, b = (
-            np.where(inside[slab], image[slab].astype(np.float32).clip(_LOWEST_HU, _HIGHEST_HU) - _LOWEST_HU, 0)
-            for image in (got, true)
-        )
-        scored = inside[slab][half:-half, half:-half, half:-half]
-        mean_a, mean_b, squares, product = (local_mean(values)[scored] for values in (a, b, a * a + b * b, a * b))
-        unbiased = _WINDOW**3 / (_WINDOW**3 - 1)
-        variances, covariance = unbiased * (squares - mean_a**2 - mean_b**2), unbiased * (product - mean_a * mean_b)
-        c1, c2 = (0.01 * _RANGE) ** 2, (0.03 * _RANGE) ** 2
-        similarity = (
-            (2 * mean_a * mean_b + c1) / (mean_a**2 + mean_b**2 + c1) * (2 * covariance + c2) / (variances + c2)
-        )
-        return float(similarity.sum(dtype=np.float64)), similarity.size
-
-    sums = parallel_map(slab_sum, range(0, len(got) - 2 * half, _SLAB))
-    count = sum(count for _, count in sums)
-    return sum(total for total, _ in sums) / count if count else None
+    mean_square = _mean(error * error)
+    return 10 * math.log10(peak**2 / mean_square) if mean_square and peak > 0 else None
