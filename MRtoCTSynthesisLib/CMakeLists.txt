@@ -40,10 +40,13 @@ set(LIBRARY_PYTHON_SCRIPTS
   dose/density.py
   dose/dvh.py
   dose/engine.py
+  dose/fan.py
   dose/fitting.py
   dose/fluence.py
   dose/gamma.py
+  dose/machine.py
   dose/overrides.py
+  dose/patient.py
   dose/rods.py
   dose/transport.py
   engines/__init__.py
@@ -81,6 +84,7 @@ set(LIBRARY_PYTHON_SCRIPTS
   evaluation/contrast.py
   evaluation/pairs.py
   evaluation/scores.py
+  evaluation/ssim.py
   evaluation/tissues.py
   io/__init__.py
   io/atomic.py

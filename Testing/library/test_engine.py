@@ -18,16 +18,22 @@ from MRtoCTSynthesisLib.dose.fluence import fluence_of
 from MRtoCTSynthesisLib.io.dicom.rtplan import read_rtplan
 
 TANK = Grid.centred((80, 128, 80), (2.5, 2.5, 2.5))
-DEPTH = TANK.origin[1] + 2.5 * np.arange(128) + 150
+SURFACE = (0, -150, 0)  # Where the beam's axis meets the water.
+DEPTH = TANK.origin[1] + 2.5 * np.arange(128) - SURFACE[1]  # Of each row of the tank, in millimetres.
 
 
 def in_tank(beams, density=lambda depth: 1):
-    values = np.broadcast_to((density(DEPTH) * (DEPTH > 0))[:, None], TANK.shape).astype(np.float32)
-    return voxels_of(resample(calculate(Patient.of([TANK.image(values)]), beams)[0], TANK))
+    """The dose in a tank whose density is a function of the depth, with air above it."""
+    profile = np.where(DEPTH > 0, density(DEPTH), 0)
+    densities = np.broadcast_to(profile[:, None], TANK.shape).astype(np.float32)
+    (dose,) = calculate(Patient.of([TANK.image(densities)]), beams)
+    return voxels_of(resample(dose, TANK))
 
 
 def on_axis(energy, side=100, **options):
-    return in_tank([square_field(energy, side, (0, -150, 0))], **options)[39:41, :, 39:41].mean(axis=(0, 2))
+    """The dose of a square field at each DEPTH. The axis runs between the four middle columns."""
+    dose = in_tank([square_field(energy, side, SURFACE)], **options)
+    return dose[39:41, :, 39:41].mean(axis=(0, 2))
 
 
 @pytest.mark.parametrize(
@@ -35,7 +41,8 @@ def on_axis(energy, side=100, **options):
 )
 def test_depth_doses_are_the_usual_ones(energy, peak, at_10, at_20):
     curve = on_axis(energy)
-    assert (DEPTH[curve.argmax()], curve.max()) == (pytest.approx(peak, abs=4), pytest.approx(0.01, rel=0.01))
+    assert DEPTH[curve.argmax()] == pytest.approx(peak, abs=4)
+    assert curve.max() == pytest.approx(0.01, rel=0.01)
     assert 100 * np.interp([100, 200], DEPTH, curve) / curve.max() == pytest.approx([at_10, at_20], abs=1.5)
 
 
@@ -49,12 +56,13 @@ def test_scatter_grows_with_the_field_and_follows_the_density():
 
 def test_a_denser_medium_acts_as_a_deeper_point_of_a_wider_field():
     """O'Connor's theorem, with the inverse square taken out."""
-    dense, wide = on_axis(6, 80, density=lambda _: 1.25), on_axis(6, 100 * 1080 / 1100)
+    dense = on_axis(6, 80, density=lambda _: 1.25)
+    wide = on_axis(6, 100 * 1080 / 1100)
     assert np.interp(80, DEPTH, dense) * 1080**2 == pytest.approx(np.interp(100, DEPTH, wide) * 1100**2, rel=0.005)
 
 
 def test_the_field_diverges():
-    dose = in_tank([square_field(6, 100, (0, -150, 0))])[40]
+    dose = in_tank([square_field(6, 100, SURFACE)])[40]
     for depth in (50, 250):
         profile = dose[np.abs(DEPTH - depth).argmin()]
         assert 2.5 * np.count_nonzero(profile > profile.max() / 2) == pytest.approx(100 + depth / 10, abs=5)
@@ -74,24 +82,29 @@ def test_the_field_diverges():
 )
 def test_angles_follow_iec_61217(tmp_path, position, angles, source, x_jaw):
     axes = read_rtplan(write_rtplan(tmp_path / "p", position=position)).beams[0].axes(*angles)
-    assert np.r_[axes[:, 2], axes[:, 0]] == pytest.approx([*source, *x_jaw])
+    assert axes[:, 2] == pytest.approx(source)
+    assert axes[:, 0] == pytest.approx(x_jaw)
 
 
-def test_an_arc_through_zero_and_sliding_leaves_are_followed(tmp_path):
+def test_an_arc_through_zero_is_followed(tmp_path):
+    arc = [{"GantryAngle": 350, "GantryRotationDirection": "CW"}, {"GantryAngle": 30}]
+    plan = read_rtplan(write_rtplan(tmp_path / "p", arc))
+    segments = plan.beams[0].segments
+    assert plan.skipped == ["Set-up"]
+    assert sum(segment.monitor_units for segment in segments) == pytest.approx(200)
+    assert [segment.gantry % 360 for segment in segments] == pytest.approx(np.arange(351, 390, 2) % 360)
+
+
+def test_sliding_leaves_are_followed(tmp_path):
     def leaves(*positions):
         return item(RTBeamLimitingDeviceType="MLCX", LeafJawPositions=list(positions))
 
-    arc = [{"GantryAngle": 350, "GantryRotationDirection": "CW"}, {"GantryAngle": 30}]
-    plan = read_rtplan(write_rtplan(tmp_path / "p", arc))
-    assert (plan.skipped, sum(one.monitor_units for one in plan.beams[0].segments)) == (["Set-up"], pytest.approx(200))
-    assert [one.gantry % 360 for one in plan.beams[0].segments] == pytest.approx(np.arange(351, 390, 2) % 360)
     window = [{"BeamLimitingDevicePositionSequence": [leaves(x, 50, x + 10, 50)]} for x in (-20, 0)]
+    plan = read_rtplan(write_rtplan(tmp_path / "p", window))
     axis = np.arange(-29.5, 30)
-    fluence = fluence_of(read_rtplan(write_rtplan(tmp_path / "p", window)).beams[0].segments, axis, axis)
-    assert (fluence[20, 25], fluence[40, 25]) == (
-        pytest.approx(200 * 10.8 / 20, rel=0.05),
-        pytest.approx(2.4, rel=0.01),
-    )
+    fluence = fluence_of(plan.beams[0].segments, axis, axis)
+    assert fluence[20, 25] == pytest.approx(200 * 10.8 / 20, rel=0.05), "a 10 mm gap and its tips travel 20 mm"
+    assert fluence[40, 25] == pytest.approx(2.4, rel=0.01), "a closed pair only leaks"
 
 
 @pytest.mark.parametrize(
@@ -113,20 +126,20 @@ def test_what_is_not_modelled_is_refused(tmp_path, tags, message):
 
 
 def on_lesion(sct, ct, name="Lesion", **options):
+    """The doses of beams that are fitted to the head phantom's lesion."""
     structures = [MaskStructure(name, small_head(0).structures["Lesion"]), MaskStructure("All", small_head(0).mask)]
     return recalculate(sct, ct, structures, target=name, prescription=50, **options)
 
 
 def test_both_images_get_the_same_beams_overrides_and_scale(unseen):
     denser = changed(unseen.ct, lambda hu: np.where(hu > 250, hu + 1000, hu))
-    result, overridden = on_lesion(denser, unseen.ct), on_lesion(denser, unseen.ct, overrides={"all": 1})
+    result = on_lesion(denser, unseen.ct)
     assert result.dvhs[0][0].mean == pytest.approx(50, rel=1e-4)
     assert result.dvhs[0][0].metric("D98") > 47
     assert -5 < result.change(result.dvhs[0], "Dmean")[1] < -1
-    assert (overridden.change(overridden.dvhs[0], "Dmean")[1], overridden.gamma.pass_rate) == (
-        pytest.approx(0, abs=0.05),
-        100,
-    )
+    overridden = on_lesion(denser, unseen.ct, overrides={"all": 1})
+    assert overridden.change(overridden.dvhs[0], "Dmean")[1] == pytest.approx(0, abs=0.05)
+    assert overridden.gamma.pass_rate == 100
 
 
 def test_a_ct_that_is_off_is_aligned_once_it_is_known_where_the_structures_lie(unseen):
@@ -142,7 +155,8 @@ def test_a_beam_through_a_cut_face_is_refused_and_fitted_beams_avoid_it(unseen, 
     cut = unseen.ct[:, 22:, :]
     with pytest.raises(UserError, match=r'"One" enters where the image cuts'):
         recalculate(unseen.ct, cut, plan=write_rtplan(tmp_path / "p"))
-    angles = [int(beam.split()[-1]) for beam in dict(on_lesion(unseen.ct, cut).notes)["Beams"].split(";")]
+    beams = dict(on_lesion(unseen.ct, cut).notes)["Beams"].split(";")
+    angles = [int(beam.split()[-1]) for beam in beams]
     assert len(angles) == 5
     assert 25 < min(angles) < 90 < 270 < max(angles) < 335
 
@@ -162,23 +176,24 @@ def test_attenuation_has_carneys_values_and_a_cylinders_analytical_error(unseen)
     values = voxels_of(attenuation_map(sitk.GetImageFromArray(np.array([[[-1024, 0, 1000]]], np.int16)), 120))
     assert values.ravel() == pytest.approx([0, 0.096, 0.1491])
     grid = Grid.centred((100, 100, 3), (2.5, 2.5, 2.5))
-    water = (np.linalg.norm(points_of(grid)[..., :2], axis=-1) < 100).astype(np.float32) * 0.096
-    chords = 20 * np.sqrt(1 - np.linspace(-1, 1, 999) ** 2)
-    expected = 100 * np.expm1(0.02 * 0.096 * chords[chords > 1]).mean()
+    in_cylinder = np.linalg.norm(points_of(grid)[..., :2], axis=-1) < 100
+    water = np.where(in_cylinder, 0.096, 0).astype(np.float32)
+    chords_cm = 20 * np.sqrt(1 - np.linspace(-1, 1, 999) ** 2)
+    expected = 100 * np.expm1(0.02 * 0.096 * chords_cm[chords_cm > 1]).mean()
     assert factor_errors(grid.image(1.02 * water), grid.image(water)).mean == pytest.approx(expected, rel=0.03)
     assert attenuation(unseen.ct, unseen.ct).errors.mean_absolute < 0.01
 
 
 def test_the_report_keeps_names_as_text_and_judges_by_its_tolerances(model, unseen, tmp_path):
-    name, sct = "=<script>x</script>", model.predict(unseen.mr)
+    name = "=<script>x</script>"
+    sct = model.predict(unseen.mr)
     parts = compare(sct, unseen.ct), on_lesion(sct, unseen.ct, name), name
     assert write_report(tmp_path / "r.html", *parts).startswith("Pass")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert ("<script" in page, "&lt;script&gt;" in page, "http" in page.replace("base64", "").split("data:")[0]) == (
-        False,
-        True,
-        False,
-    )
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+    before_first_picture = page.replace("base64", "").split("data:")[0]
+    assert "http" not in before_first_picture
     assert f"'{name}" in (tmp_path / "r-tables" / "checks.csv").read_text()
     assert write_report(tmp_path / "r.html", *parts, tolerances={"dose": 1e-6}).startswith("Fail: 4 of 6")
 
@@ -186,7 +201,8 @@ def test_the_report_keeps_names_as_text_and_judges_by_its_tolerances(model, unse
 @pytest.mark.parametrize("suffix", [".nii.gz", ".nrrd", ".mha"])
 def test_a_training_patient_gets_no_pass_even_from_the_saved_sct_alone(model_path, cohort, tmp_path, capsys, suffix):
     sitk.WriteImage(small_head(1).structures["Lesion"], tmp_path / "gtv.nrrd")
-    assert run("predict", model_path, cohort / "patient1" / "mr.nii.gz", "-o", sct := tmp_path / f"sct{suffix}") == 0
+    sct = tmp_path / f"sct{suffix}"
+    assert run("predict", model_path, cohort / "patient1" / "mr.nii.gz", "-o", sct) == 0
     capsys.readouterr()
     dose = ["--structures", tmp_path / "gtv.nrrd", "--target", "gtv", "--prescription", 50, "--json"]
     assert run("report", sct, cohort / "patient1" / "ct.nii.gz", "-o", tmp_path / "r.html", *dose) == 0

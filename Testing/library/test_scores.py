@@ -1,3 +1,5 @@
+"""The scores of a synthetic CT, against sums on paper and against scikit-image."""
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -14,7 +16,12 @@ def images(*arrays):
 
 
 def slabs(values, dtype=np.int16):
+    """A slice of 8 x 8 voxels for each value."""
     return np.repeat(np.array(values, dtype), 64).reshape(-1, 8, 8)
+
+
+def as_in_synthrad(hu, mask):
+    return np.where(mask, hu.clip(-1024, 3000), -1024) + 1024
 
 
 CT = slabs([-1000, -100, 40, 40, 1000, 1000, 3500])
@@ -45,20 +52,23 @@ def test_ssim_and_psnr_match_scikit_image(seed):
     mask = np.zeros(ct.shape, np.uint8)
     mask[seed * 4 :, 5:16, : 20 + seed] = 1
     scores = score(*images(sct, ct, mask))
-    a, b = (np.where(mask, image.clip(-1024, 3000), -1024) + 1024 for image in (sct, ct))
-    _, similarity = structural_similarity(a, b, data_range=4024, full=True)
+    synthetic = as_in_synthrad(sct, mask)
+    real = as_in_synthrad(ct, mask)
+    _, similarity = structural_similarity(synthetic, real, data_range=4024, full=True)
     inner = (slice(3, -3),) * 3
     assert scores.ssim == pytest.approx(similarity[inner][mask[inner] > 0].mean(), abs=1e-5)
-    assert scores.psnr == pytest.approx(peak_signal_noise_ratio(b[mask > 0], a[mask > 0], data_range=4024), abs=1e-4)
+    psnr = peak_signal_noise_ratio(real[mask > 0], synthetic[mask > 0], data_range=4024)
+    assert scores.psnr == pytest.approx(psnr, abs=1e-4)
 
 
 def test_scores_without_a_value_are_none():
     water = slabs([0] * 8)
     scores = score(*images(water, water, slabs([1] * 8, np.uint8)))
-    assert (scores.mae, scores.ssim) == (0, pytest.approx(1))
+    assert scores.mae == 0
+    assert scores.ssim == pytest.approx(1)
     assert scores.psnr is scores.bone_dice is scores.mae_by_tissue["bone"] is None
 
 
 def test_an_empty_mask_is_refused():
     with pytest.raises(UserError, match="mask holds no voxel"):
-        score(*images(SCT, CT, 0 * MASK))
+        score(*images(SCT, CT, np.zeros_like(MASK)))
