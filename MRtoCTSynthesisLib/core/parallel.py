@@ -1,4 +1,7 @@
-"""One thread pool for all work. Kernels release the GIL, and Numba's own threading layers stay unloaded."""
+"""Running work on several threads, under one limit for the whole library.
+
+Kernels release the GIL, so Python's own threads are enough, and Numba's threading layers stay unloaded.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -15,28 +18,46 @@ from .progress import Progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MAX_THREADS = 256
-_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+MAX_THREADS = 256  # The most that a user may ask for.
+_thread_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _threads.get() or cores or 1
+    """Return how many threads the caller may use: the present limit or, without one, all cores."""
+    return _thread_limit.get() or _available_cores()
+
+
+def _available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):  # It leaves out cores that this process may not use. Not every system has it.
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @contextmanager
 def using_threads(count: int | None) -> Iterator[None]:
-    """Limit the enclosed work, SimpleITK's filters included. None keeps the present limit: all cores at first."""
+    """Limit the threads of the enclosed work, SimpleITK's filters included.
+
+    Args:
+        count: The most threads to use. None keeps the present limit, which at first is all cores.
+
+    Raises:
+        UserError: If `count` is not between 1 and MAX_THREADS.
+
+    Example:
+        >>> with using_threads(3):
+        ...     thread_count()
+        3
+    """
     if count is not None and not 1 <= count <= MAX_THREADS:
         raise UserError(f"threads must be between 1 and {MAX_THREADS}, not {count}.")
-    token = _threads.set(count or _threads.get())
-    before = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
+    token = _thread_limit.set(count or _thread_limit.get())
+    sitk_threads_before = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(thread_count())
     try:
         yield
     finally:
-        sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(before)
-        _threads.reset(token)
+        sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(sitk_threads_before)
+        _thread_limit.reset(token)
 
 
 def parallel_map(
@@ -45,31 +66,60 @@ def parallel_map(
     progress: Progress | None = None,
     at_once: int = MAX_THREADS,
 ) -> list[Result]:
-    """`function` of each item, in order. Nested calls share the threads that this one leaves over."""
-    todo = list(items)
-    workers = min(thread_count(), len(todo), at_once)
-    threads_each = thread_count() // max(workers, 1)
+    """Call a function on each item, on several threads. Nested calls share the threads that this one leaves over.
+
+    Args:
+        function: Takes one item. If it raises, so does this call, and items that have not started are dropped.
+        items: The items to work on.
+        progress: Advances by an equal share after each item.
+        at_once: The most items to work on at a time, for work that needs much memory.
+
+    Returns:
+        The results, in the order of the items.
+
+    Example:
+        >>> parallel_map(abs, [-1, 2, -3])
+        [1, 2, 3]
+    """
+    all_items = list(items)
+    workers = min(thread_count(), len(all_items), at_once)
+    threads_per_worker = thread_count() // max(workers, 1)
 
     def run(item: Item) -> Result:
-        token = _threads.set(threads_each)
+        token = _thread_limit.set(threads_per_worker)
         try:
             result = function(item)
         finally:
-            _threads.reset(token)
+            _thread_limit.reset(token)
         if progress is not None:
-            progress.advance(1 / len(todo))
+            progress.advance(1 / len(all_items))
         return result
 
     if workers <= 1:
-        return [run(item) for item in todo]
+        return [run(item) for item in all_items]
     pool = ThreadPoolExecutor(workers)
     try:
-        return list(pool.map(run, todo))
+        return list(pool.map(run, all_items))
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def parallel_ranges(function: Callable[[int, int], Result], length: int) -> list[Result]:
-    """`function(start, stop)` over one piece of range(length) for each thread."""
+    """Cut `range(length)` into one piece for each thread, and call `function(start, stop)` on each piece.
+
+    Returns:
+        The results, in the order of the pieces.
+
+    Example:
+        >>> with using_threads(2):
+        ...     parallel_ranges(range, 5)
+        [range(0, 2), range(2, 5)]
+    """
     pieces = min(thread_count(), max(length, 1))
-    return parallel_map(lambda i: function(i * length // pieces, (i + 1) * length // pieces), range(pieces))
+
+    def run(piece: int) -> Result:
+        start = piece * length // pieces
+        stop = (piece + 1) * length // pieces
+        return function(start, stop)
+
+    return parallel_map(run, range(pieces))

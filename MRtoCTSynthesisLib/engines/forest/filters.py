@@ -1,49 +1,101 @@
-"""Separable filters on flat, padded volumes: smoothing, and the DCT of a sliding patch."""
+"""Separable smoothing of padded volumes."""
 
 import numpy as np
 
 from ...core.jit import inline, kernel
+from .features import TRIANGLE
+
+
+def filter_weights(shape: int, count: int) -> np.ndarray:
+    """Return the `count` float32 weights of a BOX or TRIANGLE filter, which add up to 1."""
+    weights = np.ones(count)
+    if shape == TRIANGLE:
+        places = np.arange(count)
+        weights += np.minimum(places, places[::-1])
+    return (weights / weights.sum()).astype(np.float32)
 
 
 @inline
-def _correlate(source: np.ndarray, start: int, step: int, taps: np.ndarray, out: np.ndarray, length: int) -> None:
-    """out[i] = sum of taps[t] * source[start + i + t * step]. Unsigned indices let the loops vectorise."""
+def correlate(source: np.ndarray, start: int, step: int, weights: np.ndarray, out: np.ndarray, length: int) -> None:
+    """Filter along one axis of a flat array: out[i] is the sum over t of weights[t] * source[start + i + t * step].
+
+    Args:
+        source: The flat array.
+        start: The index of the first value that out[0] reads.
+        step: The distance between neighbouring taps in `source`.
+        weights: An odd number of float32 weights.
+        out: Receives the float32 result.
+        length: How many values to compute.
+    """
     for i in range(length):
-        out[i] = taps[0] * np.float32(source[np.uint64(start + i)])
-    for tap in range(1, len(taps) - 1, 2):  # An odd number of taps; two a pass halve the stores.
-        first, weight, next_weight = start + tap * step, taps[tap], taps[tap + 1]
+        out[i] = weights[0] * np.float32(source[np.uint64(start + i)])
+    for tap in range(1, len(weights) - 1, 2):  # Two taps in each pass halve the stores.
+        first = start + tap * step
+        weight = weights[tap]
+        next_weight = weights[tap + 1]
         for i in range(length):
-            here, after = source[np.uint64(first + i)], source[np.uint64(first + step + i)]
-            out[i] = out[i] + weight * np.float32(here) + next_weight * np.float32(after)
+            value = source[np.uint64(first + i)]
+            next_value = source[np.uint64(first + step + i)]
+            out[i] = out[i] + weight * np.float32(value) + next_weight * np.float32(next_value)
 
 
 @kernel
 def smooth_planes(
-    source: np.ndarray, out: np.ndarray, pad: np.ndarray, taps_z: np.ndarray, taps_y: np.ndarray, taps_x: np.ndarray,
-    steps: np.ndarray, first: int, last: int, across_z: np.ndarray, row: np.ndarray, result: np.ndarray,
-) -> None:  # fmt: skip
-    """Filter the inner voxels of planes first..last of the flat `source` into the 3-D `out`."""
+    source: np.ndarray,
+    out: np.ndarray,
+    pad: np.ndarray,
+    weights_z: np.ndarray,
+    weights_y: np.ndarray,
+    weights_x: np.ndarray,
+    steps: np.ndarray,
+    first: int,
+    stop: int,
+    after_z: np.ndarray,
+    after_y: np.ndarray,
+    after_x: np.ndarray,
+) -> None:
+    """Smooth some planes of a padded volume along z, then y, then x.
+
+    Args:
+        source: The padded volume, flat.
+        out: An int16 volume of the same padded shape. Its padding is not written.
+        pad: The width of the padding along z, y and x, in voxels.
+        weights_z: The filter along z.
+        weights_y: The filter along y.
+        weights_x: The filter along x.
+        steps: The distance between the taps along z, y and x, in voxels.
+        first: The first plane, counted with the padding.
+        stop: The plane after the last.
+        after_z: float32 scratch space for one padded plane.
+        after_y: float32 scratch space for one padded row.
+        after_x: The same.
+    """
     _, height, width = out.shape
-    reach_z, reach_y = len(taps_z) // 2 * steps[0], len(taps_y) // 2 * steps[1]
-    reach_x = len(taps_x) // 2 * steps[2]
-    inner_height, inner_width = height - 2 * pad[1], width - 2 * pad[2]
-    for z in range(first, last):
-        start = ((z - reach_z) * height + pad[1] - reach_y) * width
-        _correlate(source, start, steps[0] * height * width, taps_z, across_z, (inner_height + 2 * reach_y) * width)
+    reach_z = len(weights_z) // 2 * steps[0]
+    reach_y = len(weights_y) // 2 * steps[1]
+    reach_x = len(weights_x) // 2 * steps[2]
+    inner_height = height - 2 * pad[1]
+    inner_width = width - 2 * pad[2]
+    for z in range(first, stop):
+        plane_start = ((z - reach_z) * height + pad[1] - reach_y) * width
+        plane_length = (inner_height + 2 * reach_y) * width
+        correlate(source, plane_start, steps[0] * height * width, weights_z, after_z, plane_length)
         for y in range(inner_height):
-            _correlate(across_z, y * width + pad[2] - reach_x, steps[1] * width, taps_y, row, inner_width + 2 * reach_x)
-            _correlate(row, 0, steps[2], taps_x, result, inner_width)
+            row_start = y * width + pad[2] - reach_x
+            correlate(after_z, row_start, steps[1] * width, weights_y, after_y, inner_width + 2 * reach_x)
+            correlate(after_y, 0, steps[2], weights_x, after_x, inner_width)
             for x in range(inner_width):
-                out[z, pad[1] + y, np.uint64(pad[2] + x)] = np.int32(np.rint(result[x]))
+                out[z, pad[1] + y, np.uint64(pad[2] + x)] = np.int32(np.rint(after_x[x]))
 
 
 @kernel
-def repeat_plane_edges(volume: np.ndarray, pad: np.ndarray, first: int, last: int) -> None:
-    """Fill the padding of planes first..last with their nearest inner voxels."""
+def repeat_plane_edges(volume: np.ndarray, pad: np.ndarray, first: int, stop: int) -> None:
+    """Fill the padding along y and x with the nearest inner voxel, in the planes of `range(first, stop)`."""
     _, height, width = volume.shape
-    for z in range(first, last):
+    for z in range(first, stop):
         for y in range(pad[1], height - pad[1]):
-            left, right = volume[z, y, pad[2]], volume[z, y, width - pad[2] - 1]
+            left = volume[z, y, pad[2]]
+            right = volume[z, y, width - pad[2] - 1]
             for x in range(pad[2]):
                 volume[z, y, x] = left
             for x in range(pad[2]):
@@ -53,50 +105,3 @@ def repeat_plane_edges(volume: np.ndarray, pad: np.ndarray, first: int, last: in
                 volume[z, y, x] = volume[z, pad[1], x]
             for x in range(width):
                 volume[z, height - 1 - y, x] = volume[z, height - 1 - pad[1], x]
-
-
-def dct_basis(size: int) -> np.ndarray:
-    """Rows of the DCT-II, scaled so that the first coefficient of a patch is its mean."""
-    basis = np.cos(np.pi * np.outer(np.arange(size), np.arange(size) + 0.5) / size) / size
-    basis[1:] *= np.sqrt(2)
-    return basis.astype(np.float32)
-
-
-def lowest_frequencies(size: int, count: int) -> np.ndarray:
-    """(count, 3), in an order in which neighbours share their z and y passes."""
-    return np.array(sorted(sorted(np.ndindex(size, size, size), key=sum)[:count]), np.int64).reshape(-1, 3)
-
-
-@kernel
-def dct_coefficients(
-    source: np.ndarray, start: int, steps: np.ndarray, length: int, basis: np.ndarray, frequencies: np.ndarray,
-    work: np.ndarray, out: np.ndarray,
-) -> None:  # fmt: skip
-    """out[k, i]: coefficient k of the patch that starts at source[start + i], and whose voxels lie `steps` apart.
-
-    `work` has three rows of length + (patch size - 1) * (steps[1] + steps[2]).
-    """
-    span = len(basis) - 1
-    across_z, across_y, result = work[0], work[1], work[2]
-    done_z, done_y = -1, -1
-    for k in range(len(frequencies)):
-        u, v, w = frequencies[k, 0], frequencies[k, 1], frequencies[k, 2]
-        if u != done_z:
-            _correlate(source, start, steps[0], basis[u], across_z, length + span * (steps[1] + steps[2]))
-        if u != done_z or v != done_y:
-            _correlate(across_z, 0, steps[1], basis[v], across_y, length + span * steps[2])
-        done_z, done_y = u, v
-        _correlate(across_y, 0, steps[2], basis[w], result, length)
-        for i in range(length):
-            out[k, i] = np.int32(np.rint(result[i]))
-
-
-@kernel
-def gather_patches(source: np.ndarray, corners: np.ndarray, steps: np.ndarray, size: int, patches: np.ndarray) -> None:
-    """Scattered patches side by side, in `patches[voxel, patch]`, so that their DCTs vectorise as a row's do."""
-    for z in range(size):
-        for patch in range(len(corners)):
-            for y in range(size):
-                start, voxel = corners[patch] + z * steps[0] + y * steps[1], (z * size + y) * size
-                for x in range(size):
-                    patches[np.uint64(voxel + x), patch] = source[np.uint64(start + x * steps[2])]

@@ -1,33 +1,49 @@
-"""Growing one tree on binned features."""
+"""Growing one regression tree on binned features."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ...core.jit import aligned_zeros, inline, kernel
-from .binning import BINS
-from .lanes import TARGET_LANES, add_targets, clear_targets, squared_excess
+from ...core.jit import inline, kernel
+from .splitting import SplitSearch, best_split, draw_features, fill_histograms, new_search
 
-_COUNT = TARGET_LANES - 1
-_TOTAL, _MEAN, _LEFT = 0, 1, 2
+# The rows of the array of nodes that `_grow` fills.
+_FEATURE = 0
+_BIN = 1
+_CHILD = 2
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
+    """How a tree is grown.
+
+    Attributes:
+        max_depth: The most splits between the root and a leaf.
+        min_leaf: The fewest samples in a leaf.
+        features_tried: How many features are drawn at each node.
+        min_gain: The fall in the summed squared error that a split must exceed, in the target's unit squared.
+        balanced: Prefer even splits, which make shorter trees, to the very largest gain.
+        deciding_samples: A larger node chooses its split on about this many of its samples.
+    """
+
     max_depth: int
     min_leaf: int
     features_tried: int
-    min_gain: float  # The least fall in the summed squared error that is worth a split.
-    balanced: bool = False  # Prefer even splits, which make shorter trees, to the very largest gain.
-    deciding_samples: int = 2048  # A larger node chooses its split on about this many.
+    min_gain: float
+    balanced: bool = False
+    deciding_samples: int = 2048
 
 
 @dataclass(frozen=True)
 class GrownTree:
-    """Node i sends a sample to `child[i]`, or to the node after that if its bin of `feature[i]` is above `bin[i]`.
+    """A tree's splits, and the samples in each of its leaves. Node 0 is the root.
 
-    A negative child is ~leaf, and that leaf holds `samples[leaf_starts[leaf] : leaf_starts[leaf + 1]]`.
+    Attributes:
+        feature: The feature that each node tests.
+        bin: The last bin of that feature that goes to the left child.
+        child: Each node's left child, which the right child follows. If negative, the node is leaf number ~child.
+        samples: The numbers of the samples, sorted by leaf.
+        leaf_starts: Leaf i holds `samples[leaf_starts[i] : leaf_starts[i + 1]]`.
     """
 
     feature: np.ndarray
@@ -40,129 +56,116 @@ class GrownTree:
 def grow_tree(
     binned: np.ndarray, targets: np.ndarray, samples: np.ndarray, limits: Limits, rng: np.random.Generator
 ) -> GrownTree:
+    """Split the samples again and again, each time where the squared error of their targets falls most.
+
+    Args:
+        binned: uint8 (all samples, features), from `to_bins`.
+        targets: float32 (all samples, TARGET_LANES), from `split_targets`.
+        samples: The numbers of the samples that this tree sees.
+        limits: How splits are chosen, and when to stop.
+        rng: Decides which features each node tries.
+
+    Returns:
+        The splits, and the samples of each leaf.
+    """
+    limits = limits._replace(min_gain=float(limits.min_gain))  # An int would have the kernel compiled once more.
     samples = samples.astype(np.uint32)
     most_leaves = max(1, len(samples) // limits.min_leaf)
     nodes = np.zeros((3, 2 * most_leaves), np.int32)
     leaf_starts = np.zeros(most_leaves + 1, np.int64)
-    tried = min(limits.features_tried, binned.shape[1])
-    leaves = _grow(
-        binned, targets, samples, np.empty_like(samples), nodes, leaf_starts,
-        _aligned_rows(tried * BINS), _aligned_rows(3), np.zeros(tried, np.uint64),
-        np.arange(binned.shape[1], dtype=np.uint32), np.zeros((limits.max_depth + 2, 4), np.int64),
-        limits.max_depth, limits.min_leaf, float(limits.min_gain), limits.balanced, limits.deciding_samples,
-        rng.integers(1, 2**62),
-    )  # fmt: skip
-    feature, split_bin, child = nodes[:, : 2 * leaves - 1]
-    return GrownTree(feature, split_bin, child, samples, leaf_starts[: leaves + 1])
-
-
-def _aligned_rows(count: int) -> np.ndarray:
-    """Zeroed rows that each fill exactly one cache line."""
-    return aligned_zeros(count * TARGET_LANES).reshape(count, TARGET_LANES)
+    search = new_search(binned.shape[1], limits.features_tried)
+    pending = np.zeros((limits.max_depth + 2, 4), np.int64)
+    scratch = np.empty_like(samples)
+    seed = rng.integers(1, 2**62)
+    leaf_count = _grow(binned, targets, samples, limits, seed, search, pending, scratch, nodes, leaf_starts)
+    node_count = 2 * leaf_count - 1
+    feature, split_bin, child = nodes[:, :node_count]
+    return GrownTree(feature, split_bin, child, samples, leaf_starts[: leaf_count + 1])
 
 
 @kernel
 def _grow(
-    binned: np.ndarray, targets: np.ndarray, samples: np.ndarray, spare: np.ndarray, nodes: np.ndarray,
-    leaf_starts: np.ndarray, histograms: np.ndarray, sums: np.ndarray, occupied: np.ndarray, features: np.ndarray,
-    pending: np.ndarray, max_depth: int, min_leaf: int, min_gain: float, balanced: bool, deciding_samples: int,
+    binned: np.ndarray,
+    targets: np.ndarray,
+    samples: np.ndarray,
+    limits: Limits,
     seed: int,
-) -> int:  # fmt: skip
-    state = np.uint64(seed)
-    node_count, leaves, waiting = 1, 0, 1
-    pending[0, 2] = len(samples)
-    while waiting:
-        waiting -= 1
-        node, start, stop, depth = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2], pending[waiting, 3]
-        gain, feature, split_bin = 0.0, 0, 0
-        if depth < max_depth and stop - start >= 2 * min_leaf:
-            state = _draw_features(features, len(occupied), state)
-            step = max(1, (stop - start) // deciding_samples)
-            _fill_histograms(binned, targets, samples, start, stop, step, features, histograms, occupied, sums)
-            gain, feature, split_bin = _best_split(histograms, occupied, sums, features, min_leaf, balanced)
-            gain *= step
-        if gain <= min_gain:
-            nodes[2, node] = ~leaves
-            leaves += 1
-            leaf_starts[leaves] = stop
+    search: SplitSearch,
+    pending: np.ndarray,
+    scratch: np.ndarray,
+    nodes: np.ndarray,
+    leaf_starts: np.ndarray,
+) -> int:
+    """Grow depth first: sort `samples` by leaf, fill `nodes` and `leaf_starts`, and return the number of leaves.
+
+    `pending` is a stack of the nodes that are still to be split, each of which owns `samples[start:stop]`.
+    """
+    random_state = np.uint64(seed)
+    node_count = 1
+    leaf_count = 0
+    _write_pending(pending, 0, node=0, start=0, stop=len(samples), depth=0)
+    pending_count = 1
+    while pending_count:
+        pending_count -= 1
+        node, start, stop, depth = _read_pending(pending, pending_count)
+        gain = 0.0
+        feature = 0
+        split_bin = 0
+        if depth < limits.max_depth and stop - start >= 2 * limits.min_leaf:
+            random_state = draw_features(search, random_state)
+            step = max(1, (stop - start) // limits.deciding_samples)
+            fill_histograms(search, binned, targets, samples, start, stop, step)
+            gain, feature, split_bin = best_split(search, limits.min_leaf, limits.balanced)
+            gain *= step  # Each sample that was counted stands for `step` of them.
+        if gain <= limits.min_gain:
+            nodes[_CHILD, node] = ~leaf_count
+            leaf_count += 1
+            leaf_starts[leaf_count] = stop
             continue
-        middle = _partition(binned, samples, spare, start, stop, feature, split_bin)
-        nodes[0, node], nodes[1, node], nodes[2, node] = feature, split_bin, node_count
-        # The left child is taken first, so leaves are numbered in the order of their samples.
-        for child, first, last in ((node_count + 1, middle, stop), (node_count, start, middle)):
-            pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = child, first, last
-            pending[waiting, 3] = depth + 1
-            waiting += 1
+        middle = _partition(binned, samples, scratch, start, stop, feature, split_bin)
+        left_child = node_count
         node_count += 2
-    return leaves
+        nodes[_FEATURE, node] = feature
+        nodes[_BIN, node] = split_bin
+        nodes[_CHILD, node] = left_child
+        # The left child goes on top and is taken first, so leaves are numbered in the order of their samples.
+        _write_pending(pending, pending_count, left_child + 1, middle, stop, depth + 1)
+        _write_pending(pending, pending_count + 1, left_child, start, middle, depth + 1)
+        pending_count += 2
+    return leaf_count
 
 
 @inline
-def _draw_features(features: np.ndarray, count: int, state: np.uint64) -> np.uint64:
-    """Shuffle a random choice to the front, by xorshift. Returns the generator's new state."""
-    for place in range(count):
-        state ^= state << np.uint64(13)
-        state ^= state >> np.uint64(7)
-        state ^= state << np.uint64(17)
-        other = place + (np.int64(state >> np.uint64(33)) * (len(features) - place) >> 31)
-        features[place], features[other] = features[other], features[place]
-    return state
+def _write_pending(pending: np.ndarray, place: int, node: int, start: int, stop: int, depth: int) -> None:
+    pending[place, 0] = node
+    pending[place, 1] = start
+    pending[place, 2] = stop
+    pending[place, 3] = depth
 
 
 @inline
-def _fill_histograms(
-    binned: np.ndarray, targets: np.ndarray, samples: np.ndarray, start: int, stop: int, step: int,
-    features: np.ndarray, histograms: np.ndarray, occupied: np.ndarray, sums: np.ndarray,
-) -> None:  # fmt: skip
-    clear_targets(sums, _TOTAL)
-    for at in range(start, stop, step):
-        sample = samples[np.uint64(at)]
-        add_targets(sums, _TOTAL, targets, sample)
-        for slot in range(len(occupied)):
-            value_bin = binned[sample, features[slot]]
-            add_targets(histograms, slot * BINS + value_bin, targets, sample)
-            occupied[slot] |= np.uint64(1) << np.uint64(value_bin)
-
-
-@inline
-def _best_split(
-    histograms: np.ndarray, occupied: np.ndarray, sums: np.ndarray, features: np.ndarray, min_leaf: int, balanced: bool
-) -> tuple[float, int, int]:
-    """The best split's fall in squared error, with its feature and bin. Leaves the histograms empty."""
-    count = sums[_TOTAL, _COUNT]
-    for lane in range(TARGET_LANES):
-        sums[_MEAN, lane] = sums[_TOTAL, lane] / count
-    least = np.float32(min_leaf)
-    best, best_gain, best_slot, best_bin = np.float32(0), np.float32(0), 0, 0
-    for slot in range(len(occupied)):
-        clear_targets(sums, _LEFT)
-        bins_left = occupied[slot]
-        occupied[slot] = 0
-        while bins_left:
-            value_bin = int(np.int64(trailing_zeros(bins_left)))
-            bins_left &= bins_left - np.uint64(1)
-            add_targets(sums, _LEFT, histograms, slot * BINS + value_bin)
-            clear_targets(histograms, slot * BINS + value_bin)
-            left = sums[_LEFT, _COUNT]
-            excess, weight = squared_excess(sums, _LEFT, sums, _MEAN), left * (count - left)
-            divisor = np.sqrt(weight) if balanced else weight
-            if (excess > best * divisor) & (left >= least) & (count - left >= least):
-                best, best_gain, best_slot, best_bin = excess / divisor, excess / weight, slot, value_bin
-    return float(best_gain * count), int(features[best_slot]), best_bin
+def _read_pending(pending: np.ndarray, place: int) -> tuple[int, int, int, int]:
+    return pending[place, 0], pending[place, 1], pending[place, 2], pending[place, 3]
 
 
 @inline
 def _partition(
-    binned: np.ndarray, samples: np.ndarray, spare: np.ndarray, start: int, stop: int, feature: int, split_bin: int
+    binned: np.ndarray, samples: np.ndarray, scratch: np.ndarray, start: int, stop: int, feature: int, split_bin: int
 ) -> int:
-    """Stable, so that a node reads its samples in memory order. Returns where the right side starts."""
-    left, right = np.uint64(start), np.uint64(0)
-    for at in range(start, stop):
-        sample = samples[np.uint64(at)]
+    """Move the left child's samples to the front of `samples[start:stop]`, and return where the right child's start.
+
+    Each side keeps its order, so that a node reads its samples in the order of memory.
+    """
+    left_end = np.uint64(start)
+    right_count = np.uint64(0)
+    for place in range(start, stop):
+        sample = samples[np.uint64(place)]
         goes_right = np.uint64(binned[sample, np.uint64(feature)] > split_bin)
-        samples[left] = spare[right] = sample
-        left += np.uint64(1) - goes_right
-        right += goes_right
-    for at in range(np.int64(right)):
-        samples[left + np.uint64(at)] = spare[at]
-    return int(np.int64(left))
+        # No branch: the sample is written to both sides, and only its own side moves on.
+        samples[left_end] = sample
+        scratch[right_count] = sample
+        left_end += np.uint64(1) - goes_right
+        right_count += goes_right
+    for place in range(np.int64(right_count)):
+        samples[left_end + np.uint64(place)] = scratch[place]
+    return int(np.int64(left_end))

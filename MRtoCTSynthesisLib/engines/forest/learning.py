@@ -10,11 +10,21 @@ from .grower import Limits
 from .targets import split_targets
 from .trees import Forest, TrainingSet, train_forest
 
-_FOLDS = 2
+_FOLDS = 2  # Each tree leaves out one fold of the patients, so that it can predict them as it would a new one.
 
 
 @dataclass(frozen=True)
 class Growth:
+    """What kind of forest to grow.
+
+    Attributes:
+        trees: The number of trees.
+        limits: How each tree is grown.
+        patch_voxels: The number of voxels in a target patch, 1 or 27.
+        components: How many PCA coefficients of a patch the splits are judged on.
+        leaf_medians: Whether a leaf stores the median of its patches, and not their mean.
+    """
+
     trees: int
     limits: Limits
     patch_voxels: int = 1
@@ -24,37 +34,69 @@ class Growth:
 
 @dataclass(frozen=True)
 class Learned:
+    """A trained forest, and which cases each tree was kept from.
+
+    Attributes:
+        forest: The forest.
+        unseen: bool (trees, cases): true where the tree never saw the case.
+    """
+
     forest: Forest
-    unseen: np.ndarray  # (trees, cases): true where the tree never saw the case.
+    unseen: np.ndarray
 
     @property
     def holds_out_every_case(self) -> bool:
+        """Whether each case has a tree that never saw it."""
         return bool(self.unseen.any(axis=0).all())
 
     def without(self, case: int) -> Forest:
-        """The trees that never saw the case, or all if there are none."""
-        return self.forest.only(self.unseen[:, case]) if self.unseen[:, case].any() else self.forest
+        """Return the trees that never saw case number `case`, or all trees if there are none."""
+        held_out_trees = self.unseen[:, case]
+        if not held_out_trees.any():
+            return self.forest
+        return self.forest.only(held_out_trees)
 
 
 def learn_forest(
     drawn: list[tuple[np.ndarray, np.ndarray]], growth: Growth, rng: np.random.Generator, progress: Progress
 ) -> Learned:
-    """`drawn` holds each case's features and target patches. It is emptied, to free the memory."""
-    features, patches = (list(parts) for parts in zip(*drawn, strict=True))
+    """Train a forest on the samples of several cases.
+
+    Args:
+        drawn: Each case's features and target patches, from `draw_samples`. The list is emptied, to free the memory.
+        growth: What kind of forest to grow.
+        rng: Decides which cases each tree sees, and which features each split tries.
+        progress: Advances with each tree.
+
+    Returns:
+        The forest, and which cases each tree never saw.
+    """
+    features_by_case = [features for features, _ in drawn]
+    patches_by_case = [patches for _, patches in drawn]
     drawn.clear()
-    case_of_sample = np.repeat(np.arange(len(patches)), list(map(len, patches)))
-    edges, all_patches = bin_edges(features), np.concatenate(patches)
+    case_count = len(patches_by_case)
+    case_of_sample = np.repeat(np.arange(case_count), [len(patches) for patches in patches_by_case])
+
+    edges = bin_edges(features_by_case)
+    all_patches = np.concatenate(patches_by_case)
     targets = split_targets(all_patches, growth.patch_voxels, growth.components)
-    data = TrainingSet(to_bins(features, edges), edges, targets, all_patches)
-    unseen = _leave_out(growth.trees, len(patches), rng)
-    samples = [np.flatnonzero(~cases[case_of_sample]).astype(np.uint32) for cases in unseen]
-    return Learned(train_forest(data, samples, growth.limits, growth.leaf_medians, rng, progress), unseen)
+    data = TrainingSet(to_bins(features_by_case, edges), edges, targets, all_patches)
+
+    unseen = _leave_out(growth.trees, case_count, rng)
+    samples_of_trees = [np.flatnonzero(seen[case_of_sample]).astype(np.uint32) for seen in ~unseen]
+    forest = train_forest(data, samples_of_trees, growth.limits, growth.leaf_medians, rng, progress)
+    return Learned(forest, unseen)
 
 
 def _leave_out(trees: int, cases: int, rng: np.random.Generator) -> np.ndarray:
-    """Trees take turns at leaving out a share of the patients, who are shuffled anew for each round of turns."""
+    """Trees take turns at leaving out a fold of the cases, which are shuffled anew for each round of turns."""
+    unseen = np.zeros((trees, cases), bool)
     folds = min(_FOLDS, cases, trees)
     if folds < 2:
-        return np.zeros((trees, cases), bool)
-    rounds = [rng.permutation(cases) % folds for _ in range(0, trees, folds)]
-    return np.array([rounds[tree // folds] == tree % folds for tree in range(trees)])
+        return unseen
+    for tree in range(trees):
+        fold = tree % folds
+        if fold == 0:
+            fold_of_case = rng.permutation(cases) % folds
+        unseen[tree] = fold_of_case == fold
+    return unseen

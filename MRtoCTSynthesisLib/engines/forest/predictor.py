@@ -1,34 +1,44 @@
 """Running a forest over a volume."""
 
-import queue
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import kernel
 from ...core.parallel import parallel_map, parallel_ranges
 from ...core.progress import Progress
-from . import traversal
+from . import ensemble
+from .bands import DctBands
+from .centres import list_centres
 from .features import FeatureBank, View
-from .filters import dct_basis, dct_coefficients, lowest_frequencies
 from .lanes import PATCH_LANES
 from .stack import BAND_ROWS, Stack
+from .traversal import add_patches, average_patches, find_leaves
 from .trees import Forest
 
-_TILE = 32
-_CHUNK = 16384
-FIRST_TREES = 4
+FIRST_TREES = 4  # The trees whose agreement can spare the others. See `Merging.agreement`.
+_BATCH = 16384  # The most centres that are predicted at a time. It bounds the memory for their leaves and patches.
+_SLAB_PLANES = 2  # The planes of one job. A patch reaches one plane further, so next-but-one slabs never overlap.
 
 
 @dataclass(frozen=True)
 class Merging:
-    """How the trees' patches become a volume."""
+    """How the trees' patches become a volume.
+
+    Attributes:
+        patch_size: The edge of the patches in the leaves, 1 or 3 voxels.
+        stride: The distance between the patches' centres along z, y and x, 1 or 2 voxels. Overlaps are averaged.
+        median: Whether to take the median over the trees, and not their mean.
+        agreement: Where the FIRST_TREES agree more closely than this, in the target's unit, the other trees are not
+            asked. With 0 they always are.
+        with_spread: Whether the trees' disagreement is wanted too.
+    """
 
     patch_size: int
-    stride: Sequence[int]  # Patches are centred on every 1 or 2 voxels along z, y and x, and averaged.
+    stride: Sequence[int]
     median: bool
-    agreement: int = 0  # Where the first trees agree more closely than this, the others are not asked.
+    agreement: int = 0
     with_spread: bool = False
 
 
@@ -41,132 +51,158 @@ def predict_volume(
     merging: Merging,
     progress: Progress,
 ) -> list[np.ndarray]:
-    """The int16 prediction inside the uint8 `region`, and if asked the trees' disagreement."""
-    run = _Run(forest, bank, stack, region, merging)
+    """Predict the target image of one patient.
+
+    Args:
+        forest: The trees.
+        bank: The features that they were trained on.
+        stack: The patient's volumes, with all sources set.
+        region: uint8, of the stack's shape. Not zero where a prediction is wanted.
+        outside: The value of all other voxels.
+        merging: How the trees' patches are combined.
+        progress: Advances with each slab of planes.
+
+    Returns:
+        The int16 prediction and, if `merging.with_spread`, the trees' mean absolute difference from it.
+
+    Example:
+        A tree of one split, which predicts 1000 where the source is above 5:
+
+        >>> from MRtoCTSynthesisLib.engines.forest.builder import CENTRE, BankBuilder
+        >>> from MRtoCTSynthesisLib.engines.forest.trees import NODE
+        >>> builder = BankBuilder(spacing=np.ones(3), sources=1)
+        >>> builder.pair(1, CENTRE)
+        >>> bank = builder.bank()
+        >>> nodes = np.array([(0, 5, 1), (0, 0, ~0), (0, 0, ~1)], NODE)
+        >>> leaves = np.zeros((2, PATCH_LANES), np.int16)
+        >>> leaves[1, 0] = 1000
+        >>> forest = Forest(nodes, np.zeros(1, np.uint32), leaves, np.ones(2, np.int32))
+        >>> stack = Stack([bank], (1, 1, 4))
+        >>> stack.set_source(0, np.array([[[2, 9, 5, 9]]]))
+        >>> region = np.array([[[1, 1, 1, 0]]], np.uint8)
+        >>> merging = Merging(patch_size=1, stride=(1, 1, 1), median=True)
+        >>> predict_volume(forest, bank, stack, region, -1000, merging, Progress())[0].tolist()
+        [[[0, 1000, 0, -1000]]]
+    """
+    prediction = _Prediction(forest, bank, stack, region, merging)
+    slab_starts = range(0, len(region) + 1, _SLAB_PLANES)
     # Patches of neighbouring slabs overlap, so the even slabs run together, and then the odd ones.
-    for parity in (0, 1):
-        parallel_map(run.predict_slab, range(2 * parity, len(region) + 1, 4), progress.part(0.5))
-    return [run.average(sums, value) for sums, value in zip(run.sums, (outside, 0), strict=False)]
+    parallel_map(prediction.add_slab, slab_starts[0::2], progress.part(0.5))
+    parallel_map(prediction.add_slab, slab_starts[1::2], progress.part(0.5))
+    return prediction.volumes(outside)
 
 
-class _Run:
+class _Centres(NamedTuple):
+    """Voxels that patches are centred on: their positions in the stack, and the gradient's direction at each."""
+
+    positions: np.ndarray
+    directions: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> "_Centres":
+        return _Centres(self.positions[chosen], self.directions[chosen])
+
+
+class _Prediction:
+    """The running sums of the patches that a forest predicts for one patient."""
+
     def __init__(self, forest: Forest, bank: FeatureBank, stack: Stack, region: np.ndarray, merging: Merging) -> None:
-        self.forest, self.bank, self.stack, self.region, self.merging = forest, bank, stack, region, merging
+        self.forest = forest
+        self.bank = bank
+        self.stack = stack
+        self.region = region
+        self.merging = merging
         self.stride = np.array(merging.stride, np.int64)
-        self.table = stack.offset_table(bank, View())
+        self.plane_count, self.row_count, _ = region.shape + self.stride - 1  # A centre may lie beyond the image.
+        self.pair_table = stack.offset_table(bank, View())
+        self.bands = DctBands(bank, stack, self.pair_table) if bank.dct_count else None
         self.patch_offsets = (bank.patch_offsets(merging.patch_size, View()) @ stack.strides).astype(np.uint32)
-        self.sums = [np.zeros(stack.channel_size, np.int32) for _ in range(1 + merging.with_spread)]
-        self.single_values = forest.leaves[:, 0].copy() if merging.patch_size == 1 else None
-        self.dcts = [(dct, dct_basis(dct["size"]), lowest_frequencies(dct["size"], dct["count"])) for dct in bank.dcts]
-        self.free_bands: queue.SimpleQueue[int] = queue.SimpleQueue()
-        for band in range(stack.band_count):
-            self.free_bands.put(band)
+        self.leaf_values = forest.leaves[:, 0].copy() if merging.patch_size == 1 else None
+        self.patch_sums = np.zeros(stack.channel_size, np.int32)
+        self.spread_sums = np.zeros(stack.channel_size, np.int32) if merging.with_spread else None
 
-    def predict_slab(self, first_plane: int) -> None:
-        for z in range(first_plane, min(first_plane + 2, len(self.region) + self.stride[0] - 1), self.stride[0]):
-            for positions, table in self._batches(z):
-                self._predict(positions, table)
+    def add_slab(self, first_plane: int) -> None:
+        """Add the patches that are centred in one slab of planes."""
+        stop = min(first_plane + _SLAB_PLANES, self.plane_count)
+        for z in range(first_plane, stop, self.stride[0]):
+            if self.bands is None:
+                self._add_plane(z)
+            else:
+                self._add_plane_in_bands(z, self.bands)
 
-    def _centres(self, z: int, first_row: int, last_row: int) -> np.ndarray:
-        room = np.empty((last_row - first_row) * (self.region.shape[2] + 1), np.uint32)
-        origin = int(self.stack.pad @ self.stack.strides)
-        return room[: _list_centres(self.region, z, first_row, last_row, self.stride, self.stack.strides, origin, room)]
+    def volumes(self, outside: int) -> list[np.ndarray]:
+        """Return the prediction and any spread, once all slabs have been added."""
+        volumes = [self._average(self.patch_sums, outside)]
+        if self.spread_sums is not None:
+            volumes.append(self._average(self.spread_sums, outside=0))
+        return volumes
 
-    def _batches(self, z: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The centres in plane z, with the offset table that serves them."""
-        rows = self.region.shape[1] + self.stride[1] - 1
-        if not self.dcts:
-            centres = self._centres(z, 0, rows)
-            yield from ((centres[start : start + _CHUNK], self.table) for start in range(0, len(centres), _CHUNK))
-            return
-        band = self.free_bands.get()
-        try:
-            for row in range(0, rows, BAND_ROWS):
-                centres = self._centres(z, row, min(row + BAND_ROWS, rows))
-                if len(centres):
-                    yield centres, self._fill_band(band, int(centres.min()), int(centres.max()) + 1)
-        finally:
-            self.free_bands.put(band)
+    def _add_plane(self, z: int) -> None:
+        positions = list_centres(self.stack, self.region, self.stride, z, range(self.row_count))
+        for start in range(0, len(positions), _BATCH):
+            self._add_batch(positions[start : start + _BATCH], self.pair_table)
 
-    def _fill_band(self, band: int, start: int, stop: int) -> np.ndarray:
-        """Compute the DCT features of positions start..stop behind the channels, and return a table that finds them."""
-        stack, count = self.stack, self.bank.dct_count
-        first = stack.bands_start + band * count * stack.band_size
-        out = stack.values[first:][: count * stack.band_size].reshape(count, -1)
-        for dct, basis, frequencies in self.dcts:
-            steps = stack.strides * int(dct["step"])
-            work = np.empty((3, stop - start + len(basis) * steps[1:].sum()), np.float32)
-            corner = start - len(basis) // 2 * steps.sum()
-            source = stack.channel(dct["channel"]).ravel()
-            dct_coefficients(source, corner, steps, stop - start, basis, frequencies, work, out)
-            out = out[len(frequencies) :]
-        reads = np.zeros((len(self.table), count, 2), np.uint32)
-        reads[:, :, 0] = first - start + np.arange(count) * stack.band_size
-        return np.concatenate([self.table, reads], axis=1)
+    def _add_plane_in_bands(self, z: int, bands: DctBands) -> None:
+        with bands.reserved() as band:
+            for first_row in range(0, self.row_count, BAND_ROWS):
+                rows = range(first_row, min(first_row + BAND_ROWS, self.row_count))
+                positions = list_centres(self.stack, self.region, self.stride, z, rows)
+                if len(positions):
+                    self._add_batch(positions, bands.fill(band, positions))
 
-    def _predict(self, positions: np.ndarray, table: np.ndarray) -> None:
-        roots, directions = self.forest.roots, self.stack.directions(self.bank, positions)
-        if not self.merging.agreement or len(roots) <= FIRST_TREES:
-            self._merge(self._find_leaves(roots, table, positions, directions), positions, directions)
-            return
-        found, gaps = self._find_leaves(roots[:FIRST_TREES], table, positions, directions), np.empty_like(positions)
-        traversal.widest_gap(self.forest.leaves, found, gaps)
-        settled = gaps < self.merging.agreement
-        self._merge(found.compress(settled, axis=1), positions[settled], directions[settled])
-        positions, directions = positions[~settled], directions[~settled]
-        rest = self._find_leaves(roots[FIRST_TREES:], table, positions, directions)
-        self._merge(np.concatenate([found.compress(~settled, axis=1), rest]), positions, directions)
-
-    def _find_leaves(
-        self, roots: np.ndarray, table: np.ndarray, positions: np.ndarray, directions: np.ndarray
-    ) -> np.ndarray:
-        found, walking = np.empty((len(roots), len(positions)), np.uint32), np.empty((4, traversal.BLOCK), np.uint32)
-        traversal.find_leaves(self.stack.values, table, self.forest.nodes, roots, positions, directions, walking, found)
-        return found
-
-    def _merge(self, found: np.ndarray, positions: np.ndarray, directions: np.ndarray) -> None:
-        forest, trees = self.forest, len(found)
-        patches = np.empty((len(self.sums), len(positions), PATCH_LANES), np.int16)
-        if self.merging.median:
-            rows = np.empty((trees * traversal.MERGE_WIDTH, PATCH_LANES), np.int16)
-            traversal.merge_by_median(forest.leaves, found, rows, patches[0])
-        elif self.single_values is not None:
-            traversal.merge_voxels_by_mean(self.single_values, forest.leaf_sizes, found, patches[0])
+    def _add_batch(self, positions: np.ndarray, table: np.ndarray) -> None:
+        centres = _Centres(positions, self.stack.directions(self.bank, positions))
+        roots = self.forest.roots
+        if self.merging.agreement and len(roots) > FIRST_TREES:
+            self._add_with_early_stopping(centres, table)
         else:
-            traversal.merge_by_mean(forest.leaves, forest.leaf_sizes, found, patches[0])
-        if len(patches) > 1:
-            traversal.disagreement(forest.leaves, found, patches[0], patches[1])
-        for values, sums in zip(patches, self.sums, strict=True):
-            traversal.add_patches(values, positions, directions, self.patch_offsets, sums)
+            self._add_leaves(self._find_leaves(roots, centres, table), centres)
 
-    def average(self, sums: np.ndarray, outside: int) -> np.ndarray:
-        pad, out = self.stack.pad, np.empty(self.region.shape, np.int16)
+    def _add_with_early_stopping(self, centres: _Centres, table: np.ndarray) -> None:
+        """Ask the first trees about every centre, and the other trees only where those disagree."""
+        roots = self.forest.roots
+        found_first = self._find_leaves(roots[:FIRST_TREES], centres, table)
+        gaps = np.empty(len(centres.positions), np.uint32)
+        ensemble.widest_gap(self.forest.leaves, found_first, gaps)
+        agreed = gaps < self.merging.agreement
+        self._add_leaves(found_first.compress(agreed, axis=1), centres.where(agreed))
+
+        disputed = centres.where(~agreed)
+        found_later = self._find_leaves(roots[FIRST_TREES:], disputed, table)
+        found = np.concatenate([found_first.compress(~agreed, axis=1), found_later])
+        self._add_leaves(found, disputed)
+
+    def _find_leaves(self, roots: np.ndarray, centres: _Centres, table: np.ndarray) -> np.ndarray:
+        return find_leaves(self.stack.values, table, self.forest.nodes, roots, centres.positions, centres.directions)
+
+    def _add_leaves(self, found: np.ndarray, centres: _Centres) -> None:
+        """Merge the leaves `found[tree, centre]` into one patch for each centre, and add it to the sums."""
+        patches = self._merge_trees(found)
+        add_patches(patches, centres.positions, centres.directions, self.patch_offsets, self.patch_sums)
+        if self.spread_sums is not None:
+            spread = np.empty_like(patches)
+            ensemble.disagreement(self.forest.leaves, found, patches, spread)
+            add_patches(spread, centres.positions, centres.directions, self.patch_offsets, self.spread_sums)
+
+    def _merge_trees(self, found: np.ndarray) -> np.ndarray:
+        forest = self.forest
+        tree_count, centre_count = found.shape
+        patches = np.empty((centre_count, PATCH_LANES), np.int16)
+        if self.merging.median:
+            scratch = np.empty((tree_count * ensemble.MERGE_WIDTH, PATCH_LANES), np.int16)
+            ensemble.merge_by_median(forest.leaves, found, scratch, patches)
+        elif self.leaf_values is not None:
+            ensemble.merge_voxels_by_mean(self.leaf_values, forest.leaf_sizes, found, patches)
+        else:
+            ensemble.merge_by_mean(forest.leaves, forest.leaf_sizes, found, patches)
+        return patches
+
+    def _average(self, sums: np.ndarray, outside: int) -> np.ndarray:
+        pad = self.stack.pad
         planes = sums.reshape(self.stack.padded_shape)[pad[0] :]
-        parallel_ranges(
-            lambda a, b: traversal.average_patches(planes[a:b], pad, self.region[a:b], outside, out[a:b]), len(out)
-        )
-        return out
+        volume = np.empty(self.region.shape, np.int16)
 
+        def average_planes(start: int, stop: int) -> None:
+            average_patches(planes[start:stop], pad, self.region[start:stop], outside, volume[start:stop])
 
-@kernel
-def _list_centres(
-    region: np.ndarray, z: int, first_row: int, last_row: int, stride: np.ndarray, strides: np.ndarray, origin: int,
-    out: np.ndarray,
-) -> int:  # fmt: skip
-    """Centres of plane z, tile by tile. One stands for its own voxel and, at stride 2, for those just before it."""
-    depth, height, width = region.shape
-    planes = (max(z + 1 - stride[0], 0), min(z, depth - 1))
-    columns, count = width + stride[2] - 1, 0
-    for top in range(first_row, last_row, _TILE):
-        for left in range(0, columns, _TILE):
-            for y in range(top, min(top + _TILE, last_row), stride[1]):
-                above, row = max(y + 1 - stride[1], 0), min(y, height - 1)
-                for x in range(left, min(left + _TILE, columns), stride[2]):
-                    before, column = max(x + 1 - stride[2], 0), min(x, width - 1)
-                    needed = 0
-                    for plane in planes:
-                        needed |= region[plane, above, before] | region[plane, above, column]
-                        needed |= region[plane, row, before] | region[plane, row, column]
-                    out[count] = origin + z * strides[0] + y * strides[1] + x
-                    count += needed != 0
-    return count
+        parallel_ranges(average_planes, len(volume))
+        return volume

@@ -5,26 +5,38 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.jit import kernel
+from .dct import CubeTransform
 from .features import FeatureBank, View
-from .filters import dct_basis, dct_coefficients, gather_patches, lowest_frequencies
 from .lanes import PATCH_LANES
 from .stack import Stack
-
-_DCT_BATCH = 64
 
 
 def draw_samples(
     bank: FeatureBank, stack: Stack, target: np.ndarray, voxels: Sequence[np.ndarray], patch_size: int, view: View
 ) -> tuple[np.ndarray, np.ndarray]:
-    """int16 features (samples, len(bank)) and target patches (samples, PATCH_LANES), as seen in `view`."""
+    """Read the features and the target patch at each of some voxels.
+
+    Args:
+        bank: The features.
+        stack: The patient's volumes, with all sources set.
+        target: The int16 image to be learned, of the stack's shape.
+        voxels: Three arrays of indices, along z, y and x.
+        patch_size: The edge of a target patch, 1 or 3 voxels.
+        view: The augmentation to apply. It does not change DCT features.
+
+    Returns:
+        int16 features (samples, len(bank)), and int16 patches (samples, PATCH_LANES).
+    """
     positions = stack.positions(voxels)
     directions = stack.directions(bank, positions)
     features = np.empty((len(positions), len(bank)), np.int16)
     _read_pairs(stack.values, positions, directions, stack.offset_table(bank, view), bank.pair_gains(view), features)
     column = len(bank.pairs)
     for dct in bank.dcts:
-        _sample_dct(stack, dct, positions, features[:, column : column + dct["count"]])
-        column += dct["count"]
+        transform = CubeTransform(dct, stack.strides)
+        volume = stack.channel(transform.channel).ravel()
+        transform.at_positions(volume, positions, features[:, column : column + transform.count])
+        column += transform.count
     patches = np.zeros((len(positions), PATCH_LANES), np.int16)
     _read_patches(target, np.stack(voxels, axis=1), directions, bank.patch_offsets(patch_size, view), patches)
     return features, patches
@@ -39,10 +51,13 @@ def _read_pairs(
     gains: np.ndarray,
     features: np.ndarray,
 ) -> None:
+    """Fill the first columns of `features` with each pair's difference, times its gain."""
     for sample in range(len(positions)):
-        at, direction = positions[sample], directions[sample]
+        position = positions[sample]
+        direction = directions[sample]
         for pair in range(table.shape[1]):
-            first, second = np.uint32(at + table[direction, pair, 0]), np.uint32(at + table[direction, pair, 1])
+            first = np.uint32(position + table[direction, pair, 0])
+            second = np.uint32(position + table[direction, pair, 1])
             features[sample, pair] = np.int32(np.float32(values[first] - values[second]) * gains[pair])
 
 
@@ -50,6 +65,7 @@ def _read_pairs(
 def _read_patches(
     target: np.ndarray, voxels: np.ndarray, directions: np.ndarray, offsets: np.ndarray, patches: np.ndarray
 ) -> None:
+    """Fill `patches` from the target. It has no padding, so a read beyond its edge takes the nearest voxel."""
     depth, height, width = target.shape
     for sample in range(len(voxels)):
         for lane in range(offsets.shape[1]):
@@ -57,19 +73,3 @@ def _read_patches(
             y = min(max(voxels[sample, 1] + offsets[directions[sample], lane, 1], 0), height - 1)
             x = min(max(voxels[sample, 2] + offsets[directions[sample], lane, 2], 0), width - 1)
             patches[sample, lane] = target[z, y, x]
-
-
-def _sample_dct(stack: Stack, dct: np.void, positions: np.ndarray, out: np.ndarray) -> None:
-    size, steps = int(dct["size"]), stack.strides * int(dct["step"])
-    basis, frequencies = dct_basis(size), lowest_frequencies(size, int(dct["count"]))
-    corners = positions.astype(np.int64) - size // 2 * steps.sum()
-    patches = np.zeros((size**3, _DCT_BATCH), np.int16)
-    packed_steps = np.array([size * size, size, 1]) * _DCT_BATCH
-    work = np.empty((3, size * size * _DCT_BATCH), np.float32)
-    coefficients = np.empty((len(frequencies), _DCT_BATCH), np.int16)
-    source = stack.channel(dct["channel"]).ravel()
-    for start in range(0, len(corners), _DCT_BATCH):
-        batch = corners[start : start + _DCT_BATCH]
-        gather_patches(source, batch, steps, size, patches)
-        dct_coefficients(patches.ravel(), 0, packed_steps, _DCT_BATCH, basis, frequencies, work, coefficients)
-        out[start : start + _DCT_BATCH] = coefficients[:, : len(batch)].T

@@ -1,141 +1,144 @@
-"""Kernels that send voxels down the trees and add up the patches that they find."""
+"""Kernels that send voxels down the trees, and average the overlapping patches that they find."""
 
 import numpy as np
 
 from ...core.jit import kernel
-from .ensemble import middle_value, sort_rows
-from .lanes import PATCH_LANES, copy_patch
 
-BLOCK = 512  # Voxels that go down a tree together, so that their memory reads overlap.
-_FIRST_LEVELS, _LATER_LEVELS = 12, 4  # Levels between the times that finished voxels are set aside.
-_ONE = np.uint64(1)
-MERGE_WIDTH = 16  # Voxels whose patches are sorted together; all trees' rows stay in the first-level cache.
+_BLOCK = 512  # Voxels that go down a tree together, so that their memory reads overlap.
+# Voxels that have reached a leaf are set aside after the first levels, and then after every few more.
+_FIRST_LEVELS = 12
+_LATER_LEVELS = 4
+
+# One int32 holds both the total of the patches over a voxel and, in its low bits, their number, which is at most 27.
+_COUNT_BITS = 5
+_TOTAL_FACTOR = 2**_COUNT_BITS
+_COUNT_MASK = _TOTAL_FACTOR - 1
 
 
-@kernel
 def find_leaves(
-    values: np.ndarray, table: np.ndarray, nodes: np.ndarray, roots: np.ndarray,
-    positions: np.ndarray, directions: np.ndarray, walking: np.ndarray, found: np.ndarray,
-) -> None:  # fmt: skip
-    """found[tree, voxel]: the leaf reached. `walking` is uint32 (4, BLOCK) of room."""
-    pairs, node_of, position_of, row_of, voxel_of = table.reshape(-1), walking[0], walking[1], walking[2], walking[3]
-    row_length = table.shape[1] * 2
+    values: np.ndarray,
+    table: np.ndarray,
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    positions: np.ndarray,
+    directions: np.ndarray,
+) -> np.ndarray:
+    """Send voxels down trees. Only the features that a voxel meets on its way are read.
+
+    Args:
+        values: The `values` of a stack.
+        table: uint32 (directions, features, 2): the offsets of each feature's two reads.
+        nodes: The `nodes` of a forest.
+        roots: The first node of each tree to be asked.
+        positions: The voxels' positions in the stack.
+        directions: Each voxel's row of `table`.
+
+    Returns:
+        uint32 (trees, voxels): the leaf that each voxel reaches in each tree.
+    """
+    found = np.empty((len(roots), len(positions)), np.uint32)
+    scratch = np.empty((4, _BLOCK), np.uint32)
+    _walk_trees(values, table, nodes, roots, positions, directions, scratch, found)
+    return found
+
+
+@kernel
+def _walk_trees(
+    values: np.ndarray,
+    table: np.ndarray,
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    positions: np.ndarray,
+    directions: np.ndarray,
+    scratch: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    offsets = table.reshape(-1)
+    offsets_per_direction = table.shape[1] * 2
+    # What is known of each voxel of the block that is still on its way.
+    node_of = scratch[0]
+    position_of = scratch[1]
+    first_offset_of = scratch[2]
+    voxel_of = scratch[3]
     for tree in range(len(roots)):
-        for first in range(0, len(positions), BLOCK):
-            count, levels = min(BLOCK, len(positions) - first), _FIRST_LEVELS
-            for i in range(count):
+        for first in range(0, len(positions), _BLOCK):
+            walking = min(_BLOCK, len(positions) - first)
+            levels = _FIRST_LEVELS
+            for i in range(walking):
                 voxel = np.uint64(first + i)
-                node_of[i], position_of[i], voxel_of[i] = roots[tree], positions[voxel], voxel
-                row_of[i] = directions[voxel] * row_length
-            while count:
-                # No branch, and no store whose address waits for a load: a voxel at its leaf just stays there.
+                position = positions[voxel]
+                node_of[i] = roots[tree]
+                position_of[i] = position
+                voxel_of[i] = voxel
+                first_offset_of[i] = directions[voxel] * offsets_per_direction
+            while walking:
+                # Descend, with no branch and no store whose address waits for a load.
                 for _ in range(levels):
-                    for i in range(count):
-                        here, at = node_of[i], position_of[i]
-                        node = nodes[here]
-                        pair = np.uint64(row_of[i]) + np.uint64(2) * np.uint64(node.feature)
-                        value, other = values[np.uint32(at + pairs[pair])], values[np.uint32(at + pairs[pair + _ONE])]
-                        # A leaf's child is negative, and every other child comes after its parent.
-                        node_of[i] = max(node.child + (value - other > node.threshold), np.int64(here))
-                for i in range(count):
+                    for i in range(walking):
+                        node_number = node_of[i]
+                        position = position_of[i]
+                        node = nodes[node_number]
+                        pair = np.uint64(first_offset_of[i]) + np.uint64(2) * np.uint64(node.feature)
+                        value = values[np.uint32(position + offsets[pair])]
+                        other = values[np.uint32(position + offsets[pair + np.uint64(1)])]
+                        goes_right = value - other > node.threshold
+                        # A voxel stays at its leaf, whose child is negative. Any other child follows its parent.
+                        node_of[i] = max(node.child + goes_right, np.int64(node_number))
+                # Note the leaves. A voxel that has not reached one yet is written again in a later round.
+                for i in range(walking):
                     found[tree, voxel_of[i]] = ~nodes[node_of[i]].child
-                kept = np.uint64(0)
-                for i in range(count):
-                    node_index, at, row, voxel = node_of[i], position_of[i], row_of[i], voxel_of[i]
-                    node_of[kept], position_of[kept], row_of[kept], voxel_of[kept] = node_index, at, row, voxel
-                    kept += np.uint64(nodes[node_index].child >= 0)
-                count, levels = int(np.int64(kept)), _LATER_LEVELS
-
-
-@kernel
-def merge_by_median(leaves: np.ndarray, found: np.ndarray, rows: np.ndarray, patches: np.ndarray) -> None:
-    """Each voxel's median over the trees. `rows` is room for trees * MERGE_WIDTH patches."""
-    trees = len(found)
-    for first in range(0, len(patches), MERGE_WIDTH):
-        count = min(MERGE_WIDTH, len(patches) - first)
-        for tree in range(trees):
-            for column in range(count):
-                copy_patch(rows, tree * MERGE_WIDTH + column, leaves, found[tree, np.uint64(first + column)])
-        sort_rows(rows, trees, MERGE_WIDTH)
-        for column in range(count):
-            for lane in range(PATCH_LANES):
-                patches[np.uint64(first + column), lane] = middle_value(rows, trees, MERGE_WIDTH, column, lane)
-
-
-@kernel
-def merge_by_mean(leaves: np.ndarray, sizes: np.ndarray, found: np.ndarray, patches: np.ndarray) -> None:
-    """Each voxel's mean over all the training samples in its leaves."""
-    total = np.empty(PATCH_LANES, np.float64)
-    for voxel in range(len(patches)):
-        samples = 0.0
-        total[:] = 0
-        for tree in range(len(found)):
-            leaf = found[tree, voxel]
-            samples += sizes[leaf]
-            for lane in range(PATCH_LANES):
-                total[lane] += np.float64(sizes[leaf]) * leaves[leaf, lane]
-        for lane in range(PATCH_LANES):
-            patches[voxel, lane] = np.rint(total[lane] / samples)
-
-
-@kernel
-def merge_voxels_by_mean(values: np.ndarray, sizes: np.ndarray, found: np.ndarray, patches: np.ndarray) -> None:
-    """The same for patches of one voxel. A tree at a time, so that its `values` stay in the cache."""
-    totals, samples = np.zeros(len(patches), np.int64), np.zeros(len(patches), np.int64)
-    for tree in range(len(found)):
-        for voxel in range(len(patches)):
-            size = np.int64(sizes[found[tree, voxel]])
-            totals[voxel] += size * values[found[tree, voxel]]
-            samples[voxel] += size
-    for voxel in range(len(patches)):
-        for lane in range(PATCH_LANES):
-            patches[voxel, lane] = 0
-        patches[voxel, 0] = np.rint(totals[voxel] / samples[voxel])
-
-
-@kernel
-def widest_gap(leaves: np.ndarray, found: np.ndarray, gaps: np.ndarray) -> None:
-    """The largest difference between the first tree's patch and another's, anywhere in the patch."""
-    for voxel in range(len(gaps)):
-        first, widest = found[0, voxel], 0
-        for tree in range(1, len(found)):
-            leaf = found[tree, voxel]
-            for lane in range(PATCH_LANES):
-                widest = max(widest, abs(leaves[leaf, lane] - leaves[first, lane]))
-        gaps[voxel] = widest
-
-
-@kernel
-def disagreement(leaves: np.ndarray, found: np.ndarray, patches: np.ndarray, spread: np.ndarray) -> None:
-    """The trees' mean absolute difference from the merged patch."""
-    total = np.empty(PATCH_LANES, np.int32)
-    for voxel in range(len(patches)):
-        total[:] = 0
-        for tree in range(len(found)):
-            leaf = found[tree, voxel]
-            for lane in range(PATCH_LANES):
-                total[lane] += abs(leaves[leaf, lane] - patches[voxel, lane])
-        for lane in range(PATCH_LANES):
-            spread[voxel, lane] = np.rint(total[lane] / len(found))
+                # Move the unfinished voxels to the front. No branch: each is copied, and a finished one is overwritten.
+                unfinished = np.uint64(0)
+                for i in range(walking):
+                    node_number = node_of[i]
+                    position = position_of[i]
+                    first_offset = first_offset_of[i]
+                    voxel = voxel_of[i]
+                    node_of[unfinished] = node_number
+                    position_of[unfinished] = position
+                    first_offset_of[unfinished] = first_offset
+                    voxel_of[unfinished] = voxel
+                    unfinished += np.uint64(nodes[node_number].child >= 0)
+                walking = int(np.int64(unfinished))
+                levels = _LATER_LEVELS
 
 
 @kernel
 def add_patches(
     patches: np.ndarray, positions: np.ndarray, directions: np.ndarray, offsets: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Each element of `sums` holds a total above its five low bits, which count the patches (at most 27)."""
-    for voxel in range(len(patches)):
-        at, direction = positions[voxel], directions[voxel]
+    """Add patches to the running sums of a volume, for `average_patches`.
+
+    Args:
+        patches: int16 (patches, lanes).
+        positions: uint32: the index of each patch's centre in `sums`.
+        directions: uint32: each patch's row of `offsets`.
+        offsets: uint32 (directions, voxels of a patch): the way from the centre to each voxel, modulo 2 ** 32.
+        sums: A flat, padded int32 volume that starts as zeros. Each element packs a total and a count.
+    """
+    for patch in range(len(patches)):
+        position = positions[patch]
+        direction = directions[patch]
         for lane in range(offsets.shape[1]):
-            sums[np.uint32(at + offsets[direction, lane])] += patches[voxel, lane] * 32 + 1
+            sums[np.uint32(position + offsets[direction, lane])] += patches[patch, lane] * _TOTAL_FACTOR + 1
 
 
 @kernel
 def average_patches(sums: np.ndarray, pad: np.ndarray, region: np.ndarray, outside: int, out: np.ndarray) -> None:
-    """The mean of the patches over each voxel of `region`. `sums` starts at its first plane, padded in y and x."""
+    """Take the mean of the patches that `add_patches` laid over each voxel.
+
+    Args:
+        sums: The sums in 3-D. They start at the region's first plane, but still have their padding along y and x.
+        pad: The width of the padding along z, y and x, in voxels.
+        region: Not zero where a mean is wanted.
+        outside: The value of all other voxels.
+        out: Receives the int16 result. It has the shape of `region`.
+    """
     for z in range(out.shape[0]):
         for y in range(out.shape[1]):
             for x in range(out.shape[2]):
                 packed = sums[z, pad[1] + y, np.uint64(pad[2] + x)]
-                mean = np.rint(np.float32(packed >> 5) / np.float32(max(packed & 31, 1)))
+                total = packed >> _COUNT_BITS
+                count = max(packed & _COUNT_MASK, 1)
+                mean = np.rint(np.float32(total) / np.float32(count))
                 out[z, y, x] = np.int32(mean) if region[z, y, x] else outside
