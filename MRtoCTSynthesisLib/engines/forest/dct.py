@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.jit import kernel
-from .filters import correlate
+from .filters import correlate, round_to_int32
 
 _BATCH = 64  # Scattered cubes are transformed this many at a time.
 
@@ -100,7 +100,7 @@ def _dct_coefficients(
         previous_y = frequency_y
         correlate(after_y, 0, steps[2], basis[frequency_x], after_x, length)
         for i in range(length):
-            out[k, i] = np.int32(np.rint(after_x[i]))
+            out[k, i] = round_to_int32(after_x[i])
 
 
 @kernel

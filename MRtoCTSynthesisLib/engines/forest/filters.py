@@ -39,6 +39,14 @@ def correlate(source: np.ndarray, start: int, step: int, weights: np.ndarray, ou
             out[i] = out[i] + weight * np.float32(value) + next_weight * np.float32(next_value)
 
 
+@inline
+def round_to_int32(value: np.float32) -> np.int32:
+    """Round a value that has just been read from an array to the nearest integer."""
+    # Adding zero keeps the read apart from the conversion. For a processor without AVX, LLVM would join the two into
+    # one instruction (cvtps2dq) that crashes unless the array happens to start at a multiple of 16 bytes.
+    return np.int32(np.rint(value + np.float32(0)))
+
+
 @kernel
 def smooth_planes(
     source: np.ndarray,
@@ -85,7 +93,7 @@ def smooth_planes(
             correlate(after_z, row_start, steps[1] * width, weights_y, after_y, inner_width + 2 * reach_x)
             correlate(after_y, 0, steps[2], weights_x, after_x, inner_width)
             for x in range(inner_width):
-                out[z, pad[1] + y, np.uint64(pad[2] + x)] = np.int32(np.rint(after_x[x]))
+                out[z, pad[1] + y, np.uint64(pad[2] + x)] = round_to_int32(after_x[x])
 
 
 @kernel
