@@ -51,8 +51,11 @@ set(LIBRARY_PYTHON_SCRIPTS
   dose/transport.py
   engines/__init__.py
   engines/forest/__init__.py
+  engines/forest/bands.py
   engines/forest/binning.py
   engines/forest/builder.py
+  engines/forest/centres.py
+  engines/forest/dct.py
   engines/forest/ensemble.py
   engines/forest/features.py
   engines/forest/filters.py
@@ -61,6 +64,7 @@ set(LIBRARY_PYTHON_SCRIPTS
   engines/forest/learning.py
   engines/forest/predictor.py
   engines/forest/sampling.py
+  engines/forest/splitting.py
   engines/forest/stack.py
   engines/forest/stages.py
   engines/forest/targets.py
