@@ -1,4 +1,4 @@
-"""DCT features during prediction. A volume for each would not fit in memory, so they are made a few rows at a time."""
+"""DCT features during prediction. They are made a few rows at a time, to spare a whole volume for each."""
 
 import queue
 from collections.abc import Iterator

@@ -124,7 +124,7 @@ def best_split(search: SplitSearch, min_leaf: int, balanced: bool) -> tuple[floa
             excess = squared_excess(sums, _LEFT_TOTAL, sums, _NODE_MEAN)
             count_product = left_count * right_count
             divisor = np.sqrt(count_product) if balanced else count_product
-            # `&` makes this one branch where `and` would make three, and only a new best split needs a division.
+            # The score is excess / divisor. Compared in this form, only a new best split needs the division.
             if (excess > best_score * divisor) & (left_count >= min_count) & (right_count >= min_count):
                 best_score = excess / divisor
                 best_gain_per_sample = excess / count_product
