@@ -18,18 +18,31 @@ Result = TypeVar("Result")
 Steps: TypeAlias = Generator[None, None, Result]
 
 POLL_SECONDS = 0.005  # Between two steps of an action. A short action waits about ten times, so this adds up.
+_THREAD_WAIT_SECONDS = 0.02  # For a thread, in one step. The panel does not respond meanwhile.
+_CLEAN_UP_WAIT_SECONDS = 0.1  # A small scratch folder is gone by then, and a large one need not hold up the user.
 _SCRATCH_PREFIX = "MRtoCTSynthesis-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 class Task:
-    """One run of an action, with its progress and a scratch folder that is removed however the run ends."""
+    """One run of an action, with its progress and a scratch folder that is removed however the run ends.
+
+    Args:
+        action: Given this task, it returns the generator of the action's steps.
+        progress: Where the action reports to.
+
+    Attributes:
+        result: What the action returned, once it has finished.
+        finished: Whether it has ended, in any way.
+        labels: What the user calls each scratch file, by the file's path.
+        notes: What the worker has remarked so far.
+    """
 
     def __init__(self, action: Callable[["Task"], Steps[Any]], progress: Progress | None = None) -> None:
         self.progress = progress or Progress()
         self.result: Any = None
         self.finished = False
-        self.labels: dict[str, str] = {}  # What the user calls each scratch file.
+        self.labels: dict[str, str] = {}
         self.notes: list[str] = []
         self._cancelled = False
         self._scratch: Path | None = None
@@ -39,6 +52,7 @@ class Task:
 
     @property
     def scratch(self) -> Path:
+        """The folder for this run's files. It is made when it is first asked for."""
         if self._scratch is None:
             _remove_abandoned_scratch()
             self._scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=slicer.app.temporaryPath))
@@ -46,16 +60,17 @@ class Task:
         return self._scratch
 
     def file(self, name: str, label: str = "") -> Path:
+        """The path of the scratch file `name`. The worker's messages show `label` in the place of that path."""
         path = self.scratch / name
         if label:
             self.labels[str(path)] = f'"{label}"'
         return path
 
     def in_thread(self, function: Callable[..., Result], *arguments: Any) -> Steps[Result]:
-        """For work on files and arrays. It must not touch the scene."""
+        """Call a function on another thread, and return its result. It must not touch the scene."""
         future = self._thread.submit(function, *arguments)
         # Waiting also hands over the interpreter lock, which Slicer keeps while it is idle.
-        while not concurrent.futures.wait([future], 0.02).done:
+        while not concurrent.futures.wait([future], _THREAD_WAIT_SECONDS).done:
             yield
         return future.result()
 
@@ -87,6 +102,7 @@ class Task:
         return self.result
 
     def cancel(self) -> None:
+        """End the action: at once if it is waiting, and otherwise at its next wait."""
         if not self.finished:
             self._cancelled = True
             if not self._steps.gi_running:  # type: ignore[attr-defined]
@@ -98,8 +114,10 @@ class Task:
         self.finished = True
         slicer.mrmlScene.RemoveObserver(self._observer)
         self._steps.close()
-        if self._scratch is not None:  # Queued behind any write that is still under way.
-            concurrent.futures.wait([self._thread.submit(shutil.rmtree, self._scratch, ignore_errors=True)], 0.1)
+        if self._scratch is not None:
+            # On the task's thread, this is queued behind any write that is still under way.
+            removal = self._thread.submit(shutil.rmtree, self._scratch, ignore_errors=True)
+            concurrent.futures.wait([removal], _CLEAN_UP_WAIT_SECONDS)
         self._thread.shutdown(wait=False)
 
 
