@@ -1,15 +1,21 @@
-"""Synthetic CT from MR. Research software, not a medical device."""
+"""Synthetic CT from MR. Research software, not a medical device.
+
+The names in `__all__` are the public ones, and docs/python.md introduces them.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 from .core.errors import Cancelled, UserError
+from .core.findings import Finding, Gravity, Kind
 from .core.progress import Progress
 
 if TYPE_CHECKING:
     from .io.cohort import Case
     from .io.dicom.identity import NewPatient
+    from .io.stamps import origin_of, set_origin
     from .io.structures import read_structures
+    from .io.volumes import write_volume
     from .model.model import Model, load_model
     from .workflows.attenuation import attenuation
     from .workflows.crossval.run import crossval
@@ -28,6 +34,9 @@ __version__ = "0.2.0"
 __all__ = [
     "Cancelled",
     "Case",
+    "Finding",
+    "Gravity",
+    "Kind",
     "Model",
     "NewPatient",
     "Progress",
@@ -42,12 +51,15 @@ __all__ = [
     "gamma",
     "load_model",
     "normalize",
+    "origin_of",
     "predict_cohort",
     "read_structures",
     "recalculate",
+    "set_origin",
     "sharpen",
     "train",
     "write_report",
+    "write_volume",
 ]
 
 # Imported on first use, so that the command's help and Slicer's start-up do not wait for them.
@@ -55,22 +67,25 @@ _HOMES = {
     "Case": "io.cohort",
     "Model": "model.model",
     "NewPatient": "io.dicom.identity",
-    "attenuation": "workflows.attenuation",
-    "crossval": "workflows.crossval.run",
-    "compare_contrasts": "workflows.histogram",
-    "normalize": "workflows.normalize",
-    "sharpen": "workflows.sharpen",
-    "dvh": "workflows.dvh",
-    "gamma": "workflows.dvh",
-    "recalculate": "workflows.dose",
-    "write_report": "workflows.report",
     "align": "workflows.register",
+    "attenuation": "workflows.attenuation",
+    "compare": "workflows.evaluate",
+    "compare_contrasts": "workflows.histogram",
+    "crossval": "workflows.crossval.run",
+    "dvh": "workflows.dvh",
+    "evaluate": "workflows.evaluate",
+    "gamma": "workflows.dvh",
+    "load_model": "model.model",
+    "normalize": "workflows.normalize",
+    "origin_of": "io.stamps",
     "predict_cohort": "workflows.predict",
     "read_structures": "io.structures",
-    "compare": "workflows.evaluate",
-    "evaluate": "workflows.evaluate",
-    "load_model": "model.model",
+    "recalculate": "workflows.dose",
+    "set_origin": "io.stamps",
+    "sharpen": "workflows.sharpen",
     "train": "workflows.train",
+    "write_report": "workflows.report",
+    "write_volume": "io.volumes",
 }
 
 
