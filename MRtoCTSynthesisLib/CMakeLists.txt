@@ -83,6 +83,13 @@ set(LIBRARY_PYTHON_SCRIPTS
   engines/network/training.py
   engines/network/unet.py
   engines/network/workspace.py
+  engines/patches/__init__.py
+  engines/patches/blending.py
+  engines/patches/lasso.py
+  engines/patches/layout.py
+  engines/patches/mixture.py
+  engines/patches/tree_search.py
+  engines/patches/window_search.py
   evaluation/__init__.py
   evaluation/comparison.py
   evaluation/contrast.py
@@ -126,7 +133,6 @@ set(LIBRARY_PYTHON_SCRIPTS
   methods/forest/training.py
   methods/genesis/__init__.py
   methods/genesis/method.py
-  methods/genesis/mixture.py
   methods/genesis/settings.py
   methods/held_out.py
   methods/mimecs/__init__.py
@@ -134,26 +140,27 @@ set(LIBRARY_PYTHON_SCRIPTS
   methods/mimecs/settings.py
   methods/patches/__init__.py
   methods/patches/dictionary.py
-  methods/patches/lasso.py
-  methods/patches/layout.py
   methods/patches/settings.py
   methods/protocol.py
   methods/psi_clone/__init__.py
   methods/psi_clone/maps.py
   methods/psi_clone/method.py
   methods/psi_clone/physics.py
+  methods/psi_clone/rendering.py
   methods/psi_clone/settings.py
   methods/replica/__init__.py
   methods/replica/cascade.py
+  methods/replica/features.py
   methods/replica/method.py
+  methods/replica/sampling.py
   methods/replica/settings.py
   methods/replica/training.py
   methods/settings.py
   methods/sparse/__init__.py
   methods/sparse/method.py
-  methods/sparse/search.py
   methods/sparse/settings.py
   methods/stored_scans.py
+  methods/super_resolution.py
   model/__init__.py
   model/card.py
   model/input_checks.py
@@ -167,6 +174,8 @@ set(LIBRARY_PYTHON_SCRIPTS
   preprocessing/bias.py
   preprocessing/body.py
   preprocessing/brain.py
+  preprocessing/brain_intensities.py
+  preprocessing/brain_tissues.py
   preprocessing/couch.py
   preprocessing/hounsfield.py
   preprocessing/likeness.py

@@ -1,3 +1,5 @@
+"""The commands that work between MR contrasts: synthesis, comparison, sharpening and registration."""
+
 import json
 
 import numpy as np
@@ -12,44 +14,48 @@ from MRtoCTSynthesisLib import UserError, align, compare_contrasts, sharpen, tra
 from MRtoCTSynthesisLib.core.geometry import Grid, linear_transform, voxels_of
 
 
-def pair(seed):
-    return simulate(small_brain(seed), spgr(30), seed), simulate(small_brain(seed), spin_echo(), 100 + seed)
+def t1_and_t2(seed):
+    labels = small_brain(seed)
+    return simulate(labels, spgr(30), seed), simulate(labels, spin_echo(), 100 + seed)
 
 
 @pytest.fixture(scope="module")
 def brains(tmp_path_factory):
+    """A folder with a cohort of two cases, and a new patient."""
     folder = tmp_path_factory.mktemp("brains")
     for seed, place in enumerate(("new", "cohort/a", "cohort/b")):
         (folder / place).mkdir(parents=True)
-        for name, image in zip(("t1", "t2"), pair(seed), strict=True):
+        for name, image in zip(("t1", "t2"), t1_and_t2(seed), strict=True):
             sitk.WriteImage(image, folder / place / f"{name}.nii")
     return folder
 
 
 def test_scores_and_the_visibility_of_a_lesion_match_other_tools():
-    rng, grid = np.random.default_rng(0), Grid.centred((30, 30, 30), (2, 2, 2))
-    first = rng.integers(1, 5, grid.shape).astype(float)
-    second, lesion = first + rng.integers(0, 3, grid.shape), np.zeros(grid.shape, bool)
+    rng = np.random.default_rng(0)
+    grid = Grid.centred((30, 30, 30), (2, 2, 2))
+    lesion = np.zeros(grid.shape, bool)
     lesion[14:17, 14:17, 14:17] = True
-    comparison = compare_contrasts(grid.image(first), grid.image(second + lesion), grid.image(first > 0))
-    assert comparison.scores().mutual_information == pytest.approx(
-        mutual_info_score(first.ravel().astype(int), (second + lesion).ravel().astype(int)), abs=1e-3
-    )
+    first = rng.integers(1, 5, grid.shape).astype(float)
+    second = first + rng.integers(0, 3, grid.shape) + lesion
+    comparison = compare_contrasts(grid.image(first), grid.image(second), grid.image(first > 0))
+    expected_information = mutual_info_score(first.ravel().astype(int), second.ravel().astype(int))
+    assert comparison.scores().mutual_information == pytest.approx(expected_information, abs=1e-3)
+
     shell = np.zeros_like(lesion)
-    shell[11:20, 11:20, 11:20], shell[13:18, 13:18, 13:18] = True, False
-    expected = roc_auc_score(lesion[lesion | shell], (second + lesion)[lesion | shell])
-    assert comparison.lesions(grid.image(lesion))[1].auc == pytest.approx(expected)
+    shell[11:20, 11:20, 11:20] = True
+    shell[13:18, 13:18, 13:18] = False
+    expected_auc = roc_auc_score(lesion[lesion | shell], second[lesion | shell])
+    assert comparison.lesions(grid.image(lesion))[1].auc == pytest.approx(expected_auc)
+
     same = compare_contrasts(grid.image(first), grid.image(7 * first), grid.image(first > 0)).scores()
     assert (same.correlation, same.mae_percent) == pytest.approx((1, 0))
 
 
 def test_one_command_makes_a_contrast_and_another_draws_the_joint_histogram(brains, tmp_path, capsys):
-    t1, t2, out, ventricles = (
-        brains / "new/t1.nii",
-        brains / "new/t2.nii",
-        tmp_path / "t2.nii",
-        tmp_path / "lesions.nii",
-    )
+    t1 = brains / "new/t1.nii"
+    t2 = brains / "new/t2.nii"
+    out = tmp_path / "t2.nii"
+    ventricles = tmp_path / "lesions.nii"
     sitk.WriteImage(sitk.BinaryErode(small_brain(0) == 1), ventricles)
     scoring = "--against", t2, "--lesions", ventricles, "--json"
     assert run("contrast", brains / "cohort", t1, "-o", out, "--aligned", *scoring) == 0
@@ -66,15 +72,16 @@ def test_one_command_makes_a_contrast_and_another_draws_the_joint_histogram(brai
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
 def test_sharpening_beats_cubic_interpolation_whichever_way_the_slices_lie(order):
-    t1, t2 = (sitk.PermuteAxes(image, order) for image in pair(0))
-    thick, brain = thick_slices(t2, 3), t1 > 0
+    t1, t2 = (sitk.PermuteAxes(image, order) for image in t1_and_t2(0))
+    thick = thick_slices(t2, 3)
+    brain = t1 > 0
     result = sharpen(t1, thick)
     assert mae(result, t2, brain) < 0.8 * mae(cubic(thick, t1), t2, brain)
     assert mae(thick_slices(result, 3), thick) < 0.005 * voxels_of(thick).max()
 
 
 def test_sharpening_refuses_swapped_or_shifted_images(brains, tmp_path, capsys):
-    t1, t2 = pair(0)
+    t1, t2 = t1_and_t2(0)
     with pytest.raises(UserError, match="do not lie on one another"):
         sharpen(t1, moved(thick_slices(t2, 3), rigid((0, 0, 0), (5, 0, 0))))
     sitk.WriteImage(thick_slices(t2, 3), tmp_path / "thick.nii")
@@ -83,13 +90,14 @@ def test_sharpening_refuses_swapped_or_shifted_images(brains, tmp_path, capsys):
 
 
 def test_registration_through_synthesis_undoes_a_known_deformation(brains, tmp_path):
-    how = {"inputs": ["t1"], "target": "t2", "aligned": True, "samples": 20_000, "trees": 8}
-    train(brains / "cohort", method="replica", **how).save(tmp_path / "model")
-    options, (_, t2) = ["--model", tmp_path / "model"], pair(0)
-    (bent, applied), away = bend(t2, 0, 6), rigid((0, 0, 8), (20, 0, -9))
+    settings = {"inputs": ["t1"], "target": "t2", "aligned": True, "samples": 20_000, "trees": 8}
+    train(brains / "cohort", method="replica", **settings).save(tmp_path / "model")
+    _, t2 = t1_and_t2(0)
+    bent, applied = bend(t2, 0, 6)
+    away = rigid((0, 0, 8), (20, 0, -9))
     sitk.WriteImage(moved(bent, away), tmp_path / "moving.nii")
-    outputs = "-o", tmp_path / "out.nii", "--transform", tmp_path / "found.h5"
-    assert run("register", brains / "new/t1.nii", tmp_path / "moving.nii", *outputs, *options) == 0
+    options = "--model", tmp_path / "model", "-o", tmp_path / "out.nii", "--transform", tmp_path / "found.h5"
+    assert run("register", brains / "new/t1.nii", tmp_path / "moving.nii", *options) == 0
     truth = sitk.CompositeTransform([applied, linear_transform(np.linalg.inv(away))])
     assert landmark_error(sitk.Transform(), applied, small_brain(0)) > 2.5
     assert landmark_error(sitk.ReadTransform(str(tmp_path / "found.h5")), truth, small_brain(0)) < 1

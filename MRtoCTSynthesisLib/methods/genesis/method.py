@@ -1,21 +1,29 @@
-"""GENESIS behind the methods' protocol."""
+"""GENESIS behind the methods' protocol: a patch dictionary whose candidates are weighed by a Gaussian mixture."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ...core.progress import Progress
+from ...engines.patches.mixture import fit_mixtures
 from ...preprocessing.prepare import PreparedCase
 from ...preprocessing.recipe import Recipe
 from ..patches.dictionary import Dictionary, collect_patches, restore_dictionary
 from ..protocol import Fit
-from .mixture import fit_mixtures
 from .settings import GenesisSettings
 
 
 def fit(cases: Sequence[PreparedCase], recipe: Recipe, settings: GenesisSettings, seed: int, progress: Progress) -> Fit:
-    return Fit(restore(collect_patches(cases, settings, seed, progress), recipe, settings))
+    """Draw the dictionary's patches from the cases. See `protocol.Method.fit`."""
+    arrays = collect_patches(cases, settings, seed, progress)
+    return Fit(restore(arrays, recipe, settings))
 
 
 def restore(arrays: Mapping[str, np.ndarray], recipe: Recipe, settings: GenesisSettings) -> Dictionary:
-    return restore_dictionary(arrays, recipe, settings, lambda *problem: fit_mixtures(*problem, settings.iterations)[0])
+    """Read the dictionary from a model file. See `protocol.Method.restore`."""
+
+    def weigh(patches: np.ndarray, values: np.ndarray, candidates: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        weights, _ = fit_mixtures(patches, values, candidates, offsets, settings.iterations)
+        return weights
+
+    return restore_dictionary(arrays, recipe, settings, weigh)

@@ -4,106 +4,88 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import SimpleITK as sitk
-from scipy import ndimage
 
 from ...core.errors import UserError
-from ...core.geometry import voxels_of
 from ...core.parallel import parallel_map
 from ...core.progress import Progress
-from ...preprocessing.brain import CSF, GREY_MATTER, WHITE_MATTER, find_brain, has_bright_csf, segment
 from ...preprocessing.prepare import PreparedCase, PreparedScan
-from ...preprocessing.recipe import MAX_VALUE, Recipe
+from ...preprocessing.recipe import Recipe
 from ..protocol import Fit, Synthesis
 from ..replica import method as replica
-from ..stored_scans import StoredScan, as_arrays, from_arrays
-from .maps import PD_UNITS, tissue_maps
-from .physics import estimate_sequence, signal
+from ..stored_scans import StoredScan, scans_as_arrays, scans_from_arrays
+from .maps import AtlasVolumes, has_brain_tissues, make_atlas
+from .rendering import Contrast, measure_contrast, render
 from .settings import PsiCloneSettings
 
-_VOLUMES = ("input", "target", "mask", "pd", "t1", "t2", "labels")
-_BRAIN = (CSF, GREY_MATTER, WHITE_MATTER)
-
-
-@dataclass(frozen=True)
-class Contrast:
-    signals: np.ndarray  # Of CSF, grey and white matter.
-    noise: float
-
-
-def measure_contrast(image: sitk.Image, sequence: str) -> Contrast:
-    brain, voxels = find_brain(image), voxels_of(image)
-    if (bright_csf := has_bright_csf(image, brain)) != (sequence == "t2"):
-        raise UserError(
-            f"The scan has {'bright' if bright_csf else 'dark'} CSF, but the model is for the sequence {sequence}. "
-            "Give it such a scan, or train a model with another sequence."
-        )
-    tissues = segment(image, bright_csf, brain)
-    pure = [tissues.pure(tissue) for tissue in _BRAIN]
-    steps = np.diff(voxels, axis=2)[pure[-1][..., 1:]]
-    return Contrast(np.array([np.median(voxels[one]) for one in pure]), float(np.abs(steps).mean() / 1.13))
-
-
-def render(atlas: StoredScan, contrast: Contrast, sequence: str, rng: np.random.Generator) -> np.ndarray:
-    """The atlas as the scan's pulse sequence would show it. Where it has no maps, its own input stands in."""
-    own, _, _, *maps, labels = atlas.volumes
-    known, image = maps[0] > 0, own.astype(np.float32)
-    inner = [ndimage.minimum_filter(labels == tissue, (1, 3, 3)) for tissue in _BRAIN]
-    pure = [one if one.any() else labels == tissue for one, tissue in zip(inner, _BRAIN, strict=True)]
-    tissues = np.array([[np.median(values[one]) for values in maps] for one in pure]) / [PD_UNITS, 1, 1]
-    coefficients = estimate_sequence(sequence, tissues, contrast.signals)
-    pd, t1, t2 = (values[known].astype(np.float32) for values in maps)
-    image *= contrast.signals[-1] / np.median(own[pure[-1]])
-    image[known] = signal(sequence, coefficients, pd / PD_UNITS, t1, t2).clip(0, MAX_VALUE)
-    image = ndimage.gaussian_filter(image, 0.5 / atlas.grid.spacing[::-1], truncate=2)  # Labels lack partial volume.
-    image[known] += contrast.noise * rng.standard_normal(len(pd), np.float32)
-    return np.rint(image.clip(0, MAX_VALUE)).astype(np.int16)
+_SEED_LIMIT = 2**62  # The model file keeps the seed as an int64.
 
 
 @dataclass(frozen=True)
 class Cloner:
+    """Atlases with tissue maps, from which a forest is trained for each new scan.
+
+    Attributes:
+        atlases: The training patients. Their volumes are those of `AtlasVolumes`.
+        recipe: How they were prepared.
+        settings: The kind of pulse sequence, and REPLICA's settings.
+        seed: Fixes the simulated noise and the forest.
+    """
+
     atlases: list[StoredScan]
     recipe: Recipe
     settings: PsiCloneSettings
     seed: int
 
     def predict(self, scan: PreparedScan, uncertainty: bool, progress: Progress) -> Synthesis:
-        sequence = self.settings.sequence
-        contrast = measure_contrast(scan.inputs[0], sequence)
+        """Render the atlases in the scan's contrast, train REPLICA on them, and apply it to the scan.
 
-        def as_case(job: tuple[StoredScan, np.random.Generator]) -> PreparedCase:
-            atlas, rng = job
-            _, target, mask, *_ = atlas.volumes
-            image, region = atlas.grid.image(render(atlas, contrast, sequence, rng)), atlas.grid.image(mask > 0)
-            return PreparedCase(PreparedScan([image], region, region, np.eye(4)), atlas.grid.image(target), region)
+        Raises:
+            UserError: If the scan shows no brain, or not with the weighting of the model's sequence.
+        """
+        contrast = measure_contrast(scan.inputs[0], self.settings.sequence)
+        rngs = np.random.default_rng(self.seed).spawn(len(self.atlases))
 
-        jobs = zip(self.atlases, np.random.default_rng(self.seed).spawn(len(self.atlases)), strict=True)
-        cases = parallel_map(as_case, jobs, progress.part(0.15, "Rendering the atlas"))
+        def render_atlas(number: int) -> PreparedCase:
+            return self._rendered_case(self.atlases[number], contrast, rngs[number])
+
+        cases = parallel_map(render_atlas, range(len(self.atlases)), progress.part(0.15, "Rendering the atlas"))
         cascade = replica.fit(cases, self.recipe, self.settings, self.seed, progress.part(0.65)).synthesizer
         return cascade.predict(scan, uncertainty, progress.part(0.2))
 
+    def _rendered_case(self, atlas: StoredScan, contrast: Contrast, rng: np.random.Generator) -> PreparedCase:
+        volumes = AtlasVolumes(*atlas.volumes)
+        image = atlas.grid.image(render(atlas, contrast, self.settings.sequence, rng))
+        mask = atlas.grid.image(volumes.mask > 0)
+        scan = PreparedScan([image], body=mask, region=mask, to_common=np.eye(4))  # It is in the common space already.
+        return PreparedCase(scan, atlas.grid.image(volumes.target), mask)
+
     def arrays(self) -> dict[str, np.ndarray]:
-        return as_arrays(self.atlases) | {"seed": np.array(self.seed)}
+        """The whole atlases and the seed, for the model file."""
+        return scans_as_arrays(self.atlases) | {"seed": np.array(self.seed)}
 
 
 def fit(
     cases: Sequence[PreparedCase], recipe: Recipe, settings: PsiCloneSettings, seed: int, progress: Progress
 ) -> Fit:
+    """Keep the cases as atlases with tissue maps. The learning waits for a scan. See `protocol.Method.fit`.
+
+    Raises:
+        UserError: If there is more than one input, or a case's labels or maps make no sense.
+    """
     if len(recipe.inputs) > 1:
         raise UserError(f"psi-clone takes one input, not {', '.join(recipe.inputs)}. Choose one, or use replica.")
-
-    def store(case: PreparedCase) -> StoredScan:
-        return StoredScan.of(case.scan, [voxels_of(case.target), voxels_of(case.mask), *tissue_maps(case)])
-
-    return Fit(
-        Cloner(parallel_map(store, cases, progress.part(1, "Making tissue maps")), recipe, settings, seed % 2**62)
-    )
+    atlases = parallel_map(make_atlas, cases, progress.part(1, "Making tissue maps"))
+    return Fit(Cloner(atlases, recipe, settings, seed % _SEED_LIMIT))
 
 
 def restore(arrays: Mapping[str, np.ndarray], recipe: Recipe, settings: PsiCloneSettings) -> Cloner:
-    atlases = from_arrays(arrays, len(_VOLUMES))
-    if len(recipe.inputs) > 1 or not all(
-        np.isin(_BRAIN, one.volumes[-1]).all() and one.volumes[2].any() for one in atlases
-    ):
+    """Read the atlases from a model file. See `protocol.Method.restore`."""
+    atlases = scans_from_arrays(arrays, volume_count=len(AtlasVolumes._fields))
+    if len(recipe.inputs) > 1 or not all(_can_be_learned_from(atlas) for atlas in atlases):
         raise ValueError("its atlas is not valid")
     return Cloner(atlases, recipe, settings, abs(int(arrays["seed"])))
+
+
+def _can_be_learned_from(atlas: StoredScan) -> bool:
+    volumes = AtlasVolumes(*atlas.volumes)
+    return has_brain_tissues(volumes.labels) and bool(volumes.mask.any())

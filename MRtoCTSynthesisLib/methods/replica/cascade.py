@@ -1,4 +1,4 @@
-"""REPLICA's features, and its forests from coarse to fine."""
+"""Prediction by REPLICA's forests, from the coarsest scale to the finest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import SimpleITK as sitk
 
-from ...core.geometry import Grid, resample, shrink, voxels_of
+from ...core.geometry import Grid, voxels_of
 from ...core.progress import Progress
-from ...engines.forest.builder import CENTRE, BankBuilder
-from ...engines.forest.features import BOX, FeatureBank
+from ...engines.forest.features import FeatureBank
 from ...engines.forest.predictor import Merging, predict_volume
 from ...engines.forest.stack import Stack
 from ...engines.forest.stages import stages_as_arrays
@@ -17,92 +16,105 @@ from ...engines.forest.trees import Forest
 from ...preprocessing.prepare import PreparedScan
 from ...preprocessing.recipe import Recipe
 from ..protocol import Synthesis
+from .features import make_stack
 
-_RADII, _WIDTHS, _DIRECTIONS = (4, 8, 16, 32), (3, 5, 7, 9), 8  # In pixels of the finest scale.
-_MARGIN = 8
-FURTHER_SOURCES = 2  # After the inputs: the coarser result, and a cone whose gradient points to the centre.
-
-
-def scale_spacing(recipe: Recipe, factor: int) -> np.ndarray:
-    """Thick slices are merged only once the pixels have caught up with them."""
-    spacing = np.array(recipe.spacing)
-    return spacing * np.maximum(np.floor(factor * spacing.min() / spacing + 0.05), 1)
-
-
-def make_bank(recipe: Recipe, factor: int, with_coarser: bool) -> FeatureBank:
-    inputs, spacing, pixel = len(recipe.inputs), scale_spacing(recipe, factor)[::-1], min(recipe.spacing)
-    builder = BankBuilder(spacing, inputs + FURTHER_SOURCES)
-    for source in range(inputs):
-        for offset in np.ndindex(3, 3, 3):
-            builder.pair(1 + source, np.subtract(offset, 1) * spacing)
-    if with_coarser:
-        builder.pair(1 + inputs, CENTRE)
-    for radius, width in zip(_RADII, _WIDTHS, strict=True):
-        means = builder.smooth(1, BOX, 2 * (width * pixel / spacing // 2).astype(int) + 1, 1)
-        for angle in 2 * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS:
-            builder.pair(means, radius * pixel * np.array([0, np.sin(angle), np.cos(angle)]), steered=True)
-    return builder.bank(guide=builder.sources)
-
-
-def at_scale(image: sitk.Image, bank: FeatureBank, recipe: Recipe) -> sitk.Image:
-    return shrink(image, np.rint(bank.spacing[::-1] / recipe.spacing) * image.GetSpacing())
-
-
-def _cropped(scan: PreparedScan) -> PreparedScan:
-    """Without the background, of which a margin is kept for the widest cube. The coarse voxels stay where they were."""
-    region = voxels_of(scan.region)
-    footprint, box = region.max(axis=0), []
-    for used in (footprint.max(axis=0), footprint.max(axis=1), region.max(axis=(1, 2))):
-        first, last = np.flatnonzero(used)[[0, -1]].tolist()
-        box.append(slice(max(first - _MARGIN, 0) // _MARGIN * _MARGIN, min(last + 2 * _MARGIN, len(used))))
-    return replace(scan, inputs=[image[tuple(box)] for image in scan.inputs], region=scan.region[tuple(box)])
-
-
-def _uncropped(image: sitk.Image, whole: Grid, outside: int) -> sitk.Image:
-    before = np.rint(whole.indices(np.array(image.GetOrigin()))).astype(int)
-    padding = np.transpose([before, whole.size - before - image.GetSize()])[::-1]
-    return whole.image(np.pad(voxels_of(image), padding, constant_values=outside))
+# Voxels of background that are kept for the widest cube of the context. A crop also starts on a multiple of this, so
+# that the coarse voxels stay where they were.
+_CROP_MARGIN = 8
+# For the progress: a scale has 8 times the voxels of the one before, so the finest is about 7/8 of the work.
+_VOXEL_RATIO = 8
+_FINEST_SHARE = 0.87
 
 
 @dataclass(frozen=True)
 class Cascade:
+    """A forest for each scale, each of which also sees the result of the one before. Scale 0 is the coarsest.
+
+    Attributes:
+        recipe: How the training scans were prepared.
+        banks: The features of each scale.
+        forests: The forest of each scale. Training appends them one by one.
+    """
+
     recipe: Recipe
     banks: Sequence[FeatureBank]
     forests: list[Forest]
 
+    def predict(self, scan: PreparedScan, uncertainty: bool, progress: Progress) -> Synthesis:
+        """Run each scale in turn. The uncertainty is the spread among the finest scale's trees."""
+        cropped = _cropped(scan)
+        coarser = None
+        for scale, forest in enumerate(self.forests):
+            finer_scales = len(self.forests) - 1 - scale
+            part = progress.part(_FINEST_SHARE / _VOXEL_RATIO**finer_scales, f"Predicting, scale {scale + 1}")
+            stack, region = self.stack(scale, cropped, coarser)
+            result = self.run_scale(scale, forest, stack, region, part, with_spread=uncertainty and finer_scales == 0)
+            coarser = result.image
+        image = _uncropped(result.image, scan.grid, self.recipe.background)
+        if result.uncertainty is None:
+            return Synthesis(image)
+        return Synthesis(image, _uncropped(result.uncertainty, scan.grid, 0))
+
     def stack(self, scale: int, scan: PreparedScan, coarser: sitk.Image | None) -> tuple[Stack, sitk.Image]:
-        """The volumes of one scale, and where to predict."""
-        bank, inputs = self.banks[scale], len(scan.inputs)
-        region = at_scale(scan.region, bank, self.recipe)
-        grid = Grid.of(region)
-        stack = Stack([bank], grid.shape)
-        for source, image in enumerate(scan.inputs):
-            stack.set_source(source, voxels_of(at_scale(image, bank, self.recipe)))
-        if coarser is not None:
-            stack.set_source(inputs, voxels_of(resample(coarser, grid, None)))
-        centre = grid.indices(np.linalg.inv(scan.to_common)[:3, 3])
-        y, x = np.indices(grid.shape[1:], sparse=True)
-        distance = np.hypot((x - centre[0]) * grid.spacing[0], (y - centre[1]) * grid.spacing[1])
-        stack.set_source(inputs + 1, np.broadcast_to(-30_000 * distance / (distance.max() + 1), grid.shape))
-        return stack, region
+        """The volumes of one scale, and the region to predict. See `features.make_stack`."""
+        return make_stack(self.banks[scale], self.recipe, scan, coarser)
 
     def run_scale(
-        self, scale: int, forest: Forest, stack: Stack, region: sitk.Image, progress: Progress, spread: bool = False
-    ) -> list[sitk.Image]:
-        merging, background = Merging(1, (1, 1, 1), median=False, with_spread=spread), self.recipe.background
-        volumes = predict_volume(forest, self.banks[scale], stack, voxels_of(region), background, merging, progress)
-        return [Grid.of(region).image(volume) for volume in volumes]
+        self,
+        scale: int,
+        forest: Forest,
+        stack: Stack,
+        region: sitk.Image,
+        progress: Progress,
+        with_spread: bool = False,
+    ) -> Synthesis:
+        """Predict each voxel of a region as the mean of the trees' values.
 
-    def predict(self, scan: PreparedScan, uncertainty: bool, progress: Progress) -> Synthesis:
-        images: list[sitk.Image] = []
-        whole, scan = scan.grid, _cropped(scan)
-        for scale, forest in enumerate(self.forests):
-            to_go = len(self.forests) - 1 - scale
-            part = progress.part(0.87 / 8**to_go, f"Predicting, scale {scale + 1}")
-            stack, region = self.stack(scale, scan, images[0] if images else None)
-            images = self.run_scale(scale, forest, stack, region, part, uncertainty and not to_go)
-        outside = self.recipe.background, 0
-        return Synthesis(*(_uncropped(image, whole, value) for image, value in zip(images, outside, strict=False)))
+        Args:
+            scale: The number of the scale.
+            forest: That scale's forest, or some of its trees.
+            stack: That scale's volumes.
+            region: Where to predict, at that scale.
+            progress: Gets reports, and may cancel the work.
+            with_spread: Whether to return the spread among the trees too.
+
+        Returns:
+            Images on the region's grid.
+        """
+        merging = Merging(patch_size=1, stride=(1, 1, 1), median=False, with_spread=with_spread)
+        background = self.recipe.background
+        volumes = predict_volume(forest, self.banks[scale], stack, voxels_of(region), background, merging, progress)
+        images = [Grid.of(region).image(volume) for volume in volumes]
+        return Synthesis(*images)
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """Each scale's features and trees, for the model file."""
         return stages_as_arrays(self.banks, self.forests)
+
+
+def _cropped(scan: PreparedScan) -> PreparedScan:
+    """The scan without most of its background."""
+    region = voxels_of(scan.region)
+    footprint = region.max(axis=0)
+    along_x = _kept_range(footprint.max(axis=0))
+    along_y = _kept_range(footprint.max(axis=1))
+    along_z = _kept_range(region.max(axis=(1, 2)))
+    box = (along_x, along_y, along_z)
+    return replace(scan, inputs=[image[box] for image in scan.inputs], region=scan.region[box])
+
+
+def _kept_range(occupied: np.ndarray) -> slice:
+    """The part of one axis that holds all of its occupied voxels, with a margin."""
+    first, last = np.flatnonzero(occupied)[[0, -1]].tolist()
+    start = max(first - _CROP_MARGIN, 0)
+    start -= start % _CROP_MARGIN
+    stop = min(last + 2 * _CROP_MARGIN, len(occupied))
+    return slice(start, stop)
+
+
+def _uncropped(image: sitk.Image, whole: Grid, outside: int) -> sitk.Image:
+    """Pad a cropped image back to the whole grid."""
+    before = np.rint(whole.indices(np.array(image.GetOrigin()))).astype(int)
+    after = whole.size - before - image.GetSize()
+    padding = np.transpose([before, after])[::-1]
+    return whole.image(np.pad(voxels_of(image), padding, constant_values=outside))

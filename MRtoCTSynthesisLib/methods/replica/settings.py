@@ -7,6 +7,8 @@ from ..settings import Settings, setting
 
 @dataclass(frozen=True)
 class ReplicaSettings(Settings):
+    """The number of scales, and how the forest of each is trained."""
+
     scales: int = setting(3, "Resolutions, each twice as fine as the last", (1, 4))
     trees: int = setting(24, "Trees in each stage", (1, 200))
     min_leaf: int = setting(20, "Fewest samples in a leaf", (1, 1000))

@@ -10,94 +10,109 @@ import SimpleITK as sitk
 from ...core.geometry import voxels_of
 from ...core.parallel import parallel_map
 from ...core.progress import Progress
-from ...engines.forest.features import View
 from ...engines.forest.grower import Limits
 from ...engines.forest.learning import Growth, Learned, learn_forest
-from ...engines.forest.sampling import draw_samples
 from ...preprocessing.prepare import PreparedCase
 from ..held_out import ScoredPlanes
-from .cascade import Cascade, at_scale
+from .cascade import Cascade
+from .features import at_scale
+from .sampling import augmented_samples, choose_voxels
 from .settings import ReplicaSettings
 
-_AT_ONCE = 4
-_MAX_DEPTH = 40
-_STRATA = 16
-_VIEWS, _GAIN = 8, 0.06
+_CASES_AT_ONCE = 4  # Each case in hand holds all of its filtered volumes in memory.
+_MAX_DEPTH = 40  # So deep that `min_leaf` is what ends a branch.
+_FEATURES_PER_TRIED = 3  # Each split tries a third of the features, as is usual in regression forests.
+_LEAST_TRUSTED_SHARE = 0.5  # A coarse voxel is sampled if this much of it lies in the case's mask.
 
 
 class Trainer:
+    """Fills a cascade with forests, one scale after another."""
+
     def __init__(
         self, cascade: Cascade, cases: Sequence[PreparedCase], settings: ReplicaSettings, rng: np.random.Generator
     ) -> None:
-        self.cascade, self.settings, self.rng = cascade, settings, rng
-        self.single = len(cases) == 1
-        self.cases = _halves(cases[0]) if self.single else cases
-        self.coarser: list[sitk.Image | None] = [None] * len(self.cases)
+        """Prepare to train `cascade`, which has its features but no forests yet."""
+        self._cascade = cascade
+        self._settings = settings
+        self._rng = rng
+        self._single_patient = len(cases) == 1
+        self._cases = _left_and_right(cases[0]) if self._single_patient else cases
+        self._coarser_results: list[sitk.Image | None] = [None] * len(self._cases)
 
     def train(self, progress: Progress) -> np.ndarray | None:
-        """Fill the cascade with forests. Returns each case's held-out MAE, where there is one."""
-        banks, numbers = self.cascade.banks, range(len(self.cases))
-        for scale, bank in enumerate(banks):
-            part = progress.part(1 / len(banks), f"Scale {scale + 1} of {len(banks)}")
-            jobs = enumerate(self.rng.spawn(len(self.cases)))
-            drawn = parallel_map(partial(self.sample_case, scale), jobs, part.part(0.2), _AT_ONCE)
-            limits = Limits(_MAX_DEPTH, self.settings.min_leaf, len(bank) // 3, min_gain=0, balanced=True)
-            learned = learn_forest(drawn, Growth(self.settings.trees, limits), self.rng, part.part(0.7))
-            # Every tree has one vote, whatever the size of its leaf.
-            learned = replace(
-                learned, forest=replace(learned.forest, leaf_sizes=np.ones_like(learned.forest.leaf_sizes))
-            )
-            self.cascade.forests.append(learned.forest)
-            if scale < len(banks) - 1:
-                self.coarser = parallel_map(partial(self._predict, scale, learned), numbers, part.part(0.1), _AT_ONCE)
-        if self.single or not learned.holds_out_every_case:
+        """Train every scale, and append its forest to the cascade.
+
+        Returns:
+            (1, cases) held-out mean absolute errors of the finest scale. None if some patient was seen by all trees.
+        """
+        scale_count = len(self._cascade.banks)
+        case_numbers = range(len(self._cases))
+        for scale in range(scale_count):
+            part = progress.part(1 / scale_count, f"Scale {scale + 1} of {scale_count}")
+            learned = self._learn_scale(scale, part)
+            self._cascade.forests.append(learned.forest)
+            if scale < scale_count - 1:
+                predict = partial(self._predict_held_out, scale, learned)
+                self._coarser_results = parallel_map(predict, case_numbers, part.part(0.1), _CASES_AT_ONCE)
+        if self._single_patient or not learned.holds_out_every_case:
             return None
-        return np.array([parallel_map(partial(self._score, learned), numbers, None, _AT_ONCE)])
+        errors = parallel_map(partial(self._held_out_mae, learned), case_numbers, at_once=_CASES_AT_ONCE)
+        return np.array([errors])
 
-    def sample_case(self, scale: int, job: tuple[int, np.random.Generator]) -> tuple[np.ndarray, np.ndarray]:
-        number, rng = job
-        case, bank, recipe = self.cases[number], self.cascade.banks[scale], self.cascade.recipe
-        stack, _ = self.cascade.stack(scale, case.scan, self.coarser[number])
+    def _learn_scale(self, scale: int, progress: Progress) -> Learned:
+        rngs = self._rng.spawn(len(self._cases))
+
+        def sample(number: int) -> tuple[np.ndarray, np.ndarray]:
+            return self._sample_case(scale, number, rngs[number])
+
+        samples = parallel_map(sample, range(len(self._cases)), progress.part(0.2), _CASES_AT_ONCE)
+        features_tried = len(self._cascade.banks[scale]) // _FEATURES_PER_TRIED
+        limits = Limits(_MAX_DEPTH, self._settings.min_leaf, features_tried, min_gain=0, balanced=True)
+        learned = learn_forest(samples, Growth(self._settings.trees, limits), self._rng, progress.part(0.7))
+        # Every tree has one vote, whatever the size of its leaf.
+        forest = replace(learned.forest, leaf_sizes=np.ones_like(learned.forest.leaf_sizes))
+        return replace(learned, forest=forest)
+
+    def _sample_case(self, scale: int, number: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The features and targets of one case's training voxels."""
+        case = self._cases[number]
+        bank = self._cascade.banks[scale]
+        recipe = self._cascade.recipe
+        stack, _ = self._cascade.stack(scale, case.scan, self._coarser_results[number])
         target = voxels_of(at_scale(case.target, bank, recipe))
-        share = voxels_of(at_scale(sitk.Cast(case.mask, sitk.sitkFloat32), bank, recipe))
-        trusted = np.flatnonzero(share >= min(0.5, share.max()))
-        to_go = len(self.cascade.banks) - 1 - scale
-        count = max(1, self.settings.samples // len(self.cases) // 2**to_go)
-        chosen = _choose(trusted, target.ravel()[trusted], count, self.settings.stratified, rng)
-        drawn = []
-        for view, part in enumerate(np.array_split(rng.permutation(chosen), _VIEWS)):
-            varied = View(mirror=bool(view % 2), gains=tuple(1 + rng.uniform(-_GAIN, _GAIN, len(recipe.inputs))))
-            drawn.append(draw_samples(bank, stack, target, np.unravel_index(np.sort(part), stack.shape), 1, varied))
-        features, values = map(np.concatenate, zip(*drawn, strict=True))
-        return features, values
+        trusted_share = voxels_of(at_scale(sitk.Cast(case.mask, sitk.sitkFloat32), bank, recipe))
+        # A mask that fills no coarse voxel so far still yields its best ones.
+        trusted = np.flatnonzero(trusted_share >= min(_LEAST_TRUSTED_SHARE, trusted_share.max()))
+        count = self._samples_per_case(scale)
+        chosen = choose_voxels(trusted, target.ravel()[trusted], count, self._settings.stratified, rng)
+        return augmented_samples(bank, stack, target, chosen, len(recipe.inputs), rng)
 
-    def _predict(self, scale: int, learned: Learned, number: int, only: np.ndarray | None = None) -> sitk.Image:
-        scan = self.cases[number].scan
-        stack, region = self.cascade.stack(scale, scan, self.coarser[number])
-        region = region if only is None else scan.grid.image(only)
-        return self.cascade.run_scale(scale, learned.without(number), stack, region, Progress())[0]
+    def _samples_per_case(self, scale: int) -> int:
+        """The finest scale gets the settings' samples, and each coarser one half as many as the next."""
+        finer_scales = len(self._cascade.banks) - 1 - scale
+        return max(1, self._settings.samples // len(self._cases) // 2**finer_scales)
 
-    def _score(self, learned: Learned, number: int) -> float:
-        scored = ScoredPlanes(self.cases[number])
-        predicted = self._predict(len(self.cascade.banks) - 1, learned, number, scored.region())
-        return float(scored.errors(voxels_of(predicted)).mean())
+    def _predict_held_out(
+        self, scale: int, learned: Learned, number: int, only_in: np.ndarray | None = None
+    ) -> sitk.Image:
+        """Predict a case by the trees that never saw it. At the finest scale, `only_in` may narrow the region."""
+        scan = self._cases[number].scan
+        stack, region = self._cascade.stack(scale, scan, self._coarser_results[number])
+        if only_in is not None:
+            region = scan.grid.image(only_in)
+        return self._cascade.run_scale(scale, learned.without(number), stack, region, Progress()).image
+
+    def _held_out_mae(self, learned: Learned, number: int) -> float:
+        planes = ScoredPlanes(self._cases[number])
+        finest_scale = len(self._cascade.banks) - 1
+        predicted = self._predict_held_out(finest_scale, learned, number, only_in=planes.region())
+        return float(planes.errors(voxels_of(predicted)).mean())
 
 
-def _halves(case: PreparedCase) -> list[PreparedCase]:
-    """A lone atlas as two patients, its left and its right, so that each can be held out."""
+def _left_and_right(case: PreparedCase) -> list[PreparedCase]:
+    """Split a lone patient into two cases with half of the mask each, so that each can be held out."""
     mask = voxels_of(case.mask)
-    left = np.cumsum(mask.sum(axis=(0, 1))) <= mask.sum() / 2
-    return [replace(case, mask=case.scan.grid.image(mask * side)) for side in (left, ~left) if (mask * side).any()]
-
-
-def _choose(
-    voxels: np.ndarray, values: np.ndarray, count: int, stratified: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Rare intensities, such as a lesion's, are drawn more often. No voxel is drawn twice."""
-    if count >= len(voxels):
-        return voxels
-    low, high = np.percentile(values[:: 1 + len(values) // 50_000], (0.1, 99.9))
-    strata = ((values - low) * (_STRATA / (high - low + 1))).clip(0, _STRATA - 1).astype(np.uint8)
-    sizes = np.bincount(strata)
-    chances = (1 - stratified) / len(voxels) + stratified / (np.count_nonzero(sizes) * np.maximum(sizes, 1))
-    return voxels[np.argpartition(rng.exponential(size=len(voxels)) / chances[strata], count)[:count]]
+    voxels_up_to_column = np.cumsum(mask.sum(axis=(0, 1)))
+    in_first_half = voxels_up_to_column <= mask.sum() / 2
+    half_masks = [mask * in_first_half, mask * ~in_first_half]
+    return [replace(case, mask=case.scan.grid.image(half)) for half in half_masks if half.any()]
