@@ -230,6 +230,15 @@ def test_a_model_of_format_2_opens_and_predicts_as_it_did():
             assert np.mean(difference > 1) < 0.001
 
 
+def test_format_2_keeps_the_numbers_that_hardly_affect_the_recorded_prediction():
+    arrays = read_arrays(FORMAT_2)
+    assert arrays["blend/max_value"] == 8000
+    assert arrays["blend/max_log_bound"] == 8
+    assert arrays["blend/unsure_bound"] == 80
+    assert arrays["chain/coordinate_units_per_mm"] == 4
+    assert arrays["chain/thick_mm"] == 2
+
+
 def test_a_model_of_format_2_is_saved_again_as_format_3_without_loss(tmp_path):
     load_model(FORMAT_2).save(tmp_path / "again.mr2ct")
     with zipfile.ZipFile(tmp_path / "again.mr2ct") as file:

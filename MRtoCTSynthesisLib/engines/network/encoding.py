@@ -2,7 +2,7 @@
 
 The input has a channel for each slice of each image. The output is at half resolution, and each of its pixels holds
 three predictions for each of its 2 x 2 voxels (a "pixel shuffle"): the target's value, a score for being bone, and the
-log of a bound on the value's error. Both are (rows, columns, channels), with a border of one pixel.
+log of a bound on the value's error. The input and the output are (rows, columns, channels), with a border of one pixel.
 """
 
 from collections.abc import Sequence
@@ -66,7 +66,7 @@ class Encoding:
             values: The float32 slice that receives the predicted values.
             log_bounds: The float32 slice that receives the natural log of the bounds on their errors.
         """
-        _unshuffle_output(output, top, left, self.target_unit, values, log_bounds)
+        _copy_output(output, top, left, self.target_unit, values, log_bounds)
 
 
 @inline
@@ -103,6 +103,7 @@ def _sample_image(
     image: int,
     network_input: np.ndarray,
 ) -> None:
+    """Fill the channels of input number `image` with its nearest voxels' intensity * scale - shift."""
     depth, height, width = volume.shape
     voxels = volume.ravel()
     slice_count = len(slices)  # A tuple's length is known to the compiler, which can then unroll the innermost loop.
@@ -120,9 +121,10 @@ def _sample_image(
 
 
 @kernel
-def _unshuffle_output(
+def _copy_output(
     output: np.ndarray, top: int, left: int, target_unit: float, values: np.ndarray, log_bounds: np.ndarray
 ) -> None:
+    """The kernel of `Encoding.read_output`."""
     height, width = covered_size(output)
     unit = np.float32(target_unit)
     log_unit = np.float32(np.log(target_unit))

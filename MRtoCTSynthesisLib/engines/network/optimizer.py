@@ -55,6 +55,7 @@ class Optimizer:
         self.transposed_weights = aligned_zeros(len(weights))
         self.steps_done = 0
         self._momentum = aligned_zeros(len(weights))
+        # The kernels cannot take Layer objects, so they get a row of four integers for each.
         self._layer_table = np.array(
             [(layer.start, layer.fan_in, layer.input_channels, layer.spec.channels) for layer in layers]
         )
@@ -111,6 +112,7 @@ def _update_momentum(momentum: np.ndarray, gradient: np.ndarray) -> None:
 
 @kernel
 def _transpose_weights(layer_table: np.ndarray, weights: np.ndarray, transposed: np.ndarray) -> None:
+    """Fill `Optimizer.transposed_weights`. `n` runs over a block's output channels, and `k` over its inputs."""
     for layer in range(1, len(layer_table)):  # The backward pass does not go through the first layer's weights.
         start, fan_in, input_channels, channels = layer_table[layer]
         for block in range(start, start + fan_in * channels, input_channels * channels):
@@ -123,6 +125,7 @@ def _transpose_weights(layer_table: np.ndarray, weights: np.ndarray, transposed:
 def _muon_step(
     layer_table: np.ndarray, gradient: np.ndarray, momentum: np.ndarray, weights: np.ndarray, learning_rate: float
 ) -> None:
+    """Shrink each layer's weights by the weight decay, and move them against its orthogonalised momentum."""
     for layer in range(len(layer_table)):
         start, fan_in, _, channels = layer_table[layer]
         update = np.empty(fan_in * channels, np.float32)
@@ -153,7 +156,7 @@ def orthogonalized(matrix: np.ndarray, width: int) -> np.ndarray:
     rows = np.arange(0, len(matrix), width)
     columns = np.arange(width)
     square_rows = columns * width
-    zero = Matrix(np.zeros(width, np.float32), np.zeros(len(rows) + width, np.int64))
+    zero = Matrix(np.zeros(width, np.float32), np.zeros(len(rows) + width, np.int64))  # All rows are the same row.
     gram = Matrix(np.empty(width**2, np.float32), square_rows)
     polynomial = Matrix(np.empty(width**2, np.float32), square_rows)
     product = np.empty_like(matrix)

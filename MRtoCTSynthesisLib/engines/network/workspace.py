@@ -134,6 +134,7 @@ class Workspace:
         return self._maps[-1].view(array)
 
     def _fill_pixel_tables(self, index: int, layer: Layer, padded_pixels: int) -> None:
+        """Fill a layer's row in the tables that have an entry for each output pixel."""
         tables = self.tables
         source = self._maps[index]
         output = self._maps[index + 1]
@@ -154,6 +155,7 @@ class Workspace:
             table[index, pixels:padded_pixels] = table[index, 0]
 
     def _fill_window_tables(self, index: int, layer: Layer) -> None:
+        """Fill a layer's row in the tables that have an entry for each value of a window."""
         along_window = np.arange(layer.spec.window)
         pixel_offsets = self._maps[index].offsets(along_window, along_window)
         self.tables.taps[index, : layer.fan_in] = (pixel_offsets[:, None] + np.arange(layer.input_channels)).ravel()
