@@ -1,4 +1,4 @@
-"""The space that the patients share: a coarse average, to which each is aligned rigidly."""
+"""The space that the patients share: a coarse average, the template, to which each is registered rigidly."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,51 +15,86 @@ from .linear import COARSE, fit_linear
 
 TEMPLATE_MM = 7.0
 LEAST_CASES = 3  # An average of fewer would be close to one patient's likeness.
+_ROUNDS = 2  # Of registering all scans to the template, and averaging them anew.
+
 # Correlations with the template. Heads reach 0.9, and limbs 0.4.
-POOR_FIT, _WORTH_TRYING, _WORST_FIT, _USUAL_FIT = 0.6, 0.7, 0.75, 0.85
+POOR_FIT = 0.6  # A new patient below this does not fit a model's common space.
+_WORTH_TRYING = 0.7  # The mean that the scans need, merely centred, to be registered at all.
+_WORST_FIT = 0.75  # What every scan must reach in the end,
+_MEDIAN_FIT = 0.85  # and what their median must.
 
 
 def find_common_space(scans: Sequence[PreparedScan]) -> tuple[list[PreparedScan], sitk.Image | None]:
-    """The scans placed in it and its template or, if they fit one another badly, the scans as they are and None."""
+    """Build a template from the training scans, and register each to it.
+
+    Returns:
+        The scans with their new `to_common`, and the template. If they are too few or fit one another badly, the
+        scans as they were and None.
+    """
     if len(scans) < LEAST_CASES:
         return list(scans), None
-    reach = np.median([np.abs(apply(scan.to_common, scan.grid.corners())).max(axis=0) for scan in scans], axis=0)
-    grid = Grid.centred(np.ceil(2 * reach / TEMPLATE_MM).astype(int) + 2, [TEMPLATE_MM] * 3)
-    placed, template = list(scans), _average(scans, grid)
-    if np.mean([_fit(scan, template) for scan in scans]) < _WORTH_TRYING:
-        return placed, None
-    for _ in range(2):
+    grid = _template_grid(scans)
+    template = _average(scans, grid)
+    if np.mean([_correlation(scan, template) for scan in scans]) < _WORTH_TRYING:
+        return list(scans), None
+
+    placed = list(scans)
+    for _ in range(_ROUNDS):
         results = parallel_map(partial(place, template=template), placed)
-        placed, fits = [scan for scan, _ in results], [fit for _, fit in results]
+        placed = [scan for scan, _ in results]
+        correlations = [correlation for _, correlation in results]
         template = _average(placed, grid)
-    return (placed, template) if min(fits) >= _WORST_FIT and np.median(fits) >= _USUAL_FIT else (list(scans), None)
+    if min(correlations) >= _WORST_FIT and np.median(correlations) >= _MEDIAN_FIT:
+        return placed, template
+    return list(scans), None
 
 
 def place(scan: PreparedScan, template: sitk.Image) -> tuple[PreparedScan, float]:
-    """The scan with its way into the common space, and how well it fits there."""
-    level = Pair(template, shrink(scan.inputs[0], TEMPLATE_MM / 2)).level(*COARSE)
-    placed = replace(scan, to_common=np.linalg.inv(fit_linear(level, np.linalg.inv(scan.to_common))))
-    return placed, _fit(placed, template)
+    """Register a scan rigidly to the template, starting from its `to_common`.
+
+    Returns:
+        The scan with its new `to_common`, and its correlation with the template there.
+    """
+    level = Pair(template, shrink(scan.inputs[0], TEMPLATE_MM / 2)).level(COARSE)
+    to_patient = fit_linear(level, start=np.linalg.inv(scan.to_common))
+    placed = replace(scan, to_common=np.linalg.inv(to_patient))
+    return placed, _correlation(placed, template)
+
+
+def _template_grid(scans: Sequence[PreparedScan]) -> Grid:
+    """A grid around the origin that holds the median scan, with a voxel to spare at each face."""
+    reaches = [np.abs(apply(scan.to_common, scan.grid.corners())).max(axis=0) for scan in scans]
+    size = np.ceil(2 * np.median(reaches, axis=0) / TEMPLATE_MM).astype(int) + 2
+    return Grid.centred(size, [TEMPLATE_MM] * 3)
+
+
+def _coarse_with_transform(scan: PreparedScan) -> tuple[sitk.Image, sitk.Transform]:
+    """The first input at the template's resolution, and the transform from the common space to it."""
+    return shrink(scan.inputs[0], TEMPLATE_MM), linear_transform(np.linalg.inv(scan.to_common))
 
 
 def _average(scans: Sequence[PreparedScan], grid: Grid) -> sitk.Image:
-    def in_common_space(scan: PreparedScan) -> tuple[np.ndarray, np.ndarray]:
-        back, coarse = linear_transform(np.linalg.inv(scan.to_common)), shrink(scan.inputs[0], TEMPLATE_MM)
-        return voxels_of(resample(coarse, grid, 0, back)), field_of_view(coarse, grid, back)
+    """The mean of the scans in the common space. It is zero where few were scanned, so no part is one patient's."""
 
-    values, seen = (
-        np.sum(part, axis=0, dtype=np.float32) for part in zip(*parallel_map(in_common_space, scans), strict=True)
-    )
-    # Zero where few patients were scanned, so that no part is one patient's alone.
-    return grid.image(
-        np.where(seen >= max(LEAST_CASES, len(scans) / 2), values / np.maximum(seen, 1), 0).astype(np.float32)
-    )
+    def values_and_coverage(scan: PreparedScan) -> tuple[np.ndarray, np.ndarray]:
+        coarse, to_patient = _coarse_with_transform(scan)
+        return voxels_of(resample(coarse, grid, 0, to_patient)), field_of_view(coarse, grid, to_patient)
+
+    values, coverages = zip(*parallel_map(values_and_coverage, scans), strict=True)
+    total = np.sum(values, axis=0, dtype=np.float32)
+    count = np.sum(coverages, axis=0, dtype=np.float32)
+    enough = count >= max(LEAST_CASES, len(scans) / 2)
+    mean = np.where(enough, total / np.maximum(count, 1), 0)
+    return grid.image(mean.astype(np.float32))
 
 
-def _fit(scan: PreparedScan, template: sitk.Image) -> float:
-    """The correlation of the scan with the template, where both have data."""
-    back, grid = linear_transform(np.linalg.inv(scan.to_common)), Grid.of(template)
-    own = voxels_of(resample(shrink(scan.inputs[0], TEMPLATE_MM), grid, 0, back))
-    both = (own > 0) & (voxels_of(template) > 0)
-    first, second = (values[both] - values[both].sum() / max(both.sum(), 1) for values in (own, voxels_of(template)))
-    return float((first * second).sum() / max(np.sqrt((first**2).sum() * (second**2).sum()), 1))
+def _correlation(scan: PreparedScan, template: sitk.Image) -> float:
+    """Pearson's correlation of the scan with the template, where both have data. It is zero if that is nowhere."""
+    coarse, to_patient = _coarse_with_transform(scan)
+    scan_values = voxels_of(resample(coarse, Grid.of(template), 0, to_patient))
+    template_values = voxels_of(template)
+    both = (scan_values > 0) & (template_values > 0)
+    count = max(both.sum(), 1)
+    first, second = (values[both] - values[both].sum() / count for values in (scan_values, template_values))
+    norms = np.sqrt((first**2).sum() * (second**2).sum())
+    return float((first * second).sum() / max(norms, 1))

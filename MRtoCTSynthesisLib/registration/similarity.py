@@ -1,134 +1,133 @@
-"""Mutual information between scattered samples of a fixed image and a moving volume. Values are in units of bins."""
+"""Mutual information between scattered samples of a fixed image and a moving volume.
+
+The values of both images have been scaled to bins of the joint histogram, from 0 to BINS - 1.
+"""
 
 import numpy as np
 
+from ..core.interpolation import cubic_weights, index_of, trilinear_with_gradient
 from ..core.jit import inline, kernel
 
 BINS = 32
-_SEARCH_BINS = 8
-
-
-@inline
-def _cell(position: float, length: int) -> tuple[int, float, float]:
-    """The voxel before a position, the way to the next one, and 0 if the position had to be moved inside."""
-    inside = min(max(position, 0.0), length - 1.001)
-    return int(inside), inside - int(inside), 1.0 if inside == position else 0.0
-
-
-@inline
-def _information(joint: np.ndarray, log_ratio: np.ndarray) -> float:
-    """Also fills in log(p(fixed, moving) / (p(fixed) p(moving))), which is the slope of the result."""
-    rows, columns, total = np.zeros(joint.shape[0]), np.zeros(joint.shape[1]), 0.0
-    for row in range(joint.shape[0]):
-        for column in range(joint.shape[1]):
-            rows[row] += joint[row, column]
-            columns[column] += joint[row, column]
-            total += joint[row, column]
-    information = 0.0
-    for row in range(joint.shape[0]):
-        for column in range(joint.shape[1]):
-            if joint[row, column] > 1e-12:
-                log_ratio[row, column] = np.log(joint[row, column] * total / (rows[row] * columns[column]))
-                information += joint[row, column] * log_ratio[row, column]
-    return information / max(total, 1.0)
+_WINDOW_BINS = 4  # The cubic Parzen window spreads a moving value over this many bins.
+_SEARCH_BINS = 8  # For the rough search, which has few samples to fill a histogram with.
+_EMPTY_BIN = 1e-12  # A bin that holds no more than this is skipped, since log(0) is not finite.
 
 
 @kernel
 def mutual_information(
-    moving: np.ndarray, points: np.ndarray, fixed_bins: np.ndarray, to_index: np.ndarray,
-    values: np.ndarray, by_point: np.ndarray, by_matrix: np.ndarray,
-) -> float:  # fmt: skip
-    """In nats, with a cubic Parzen window on the moving side. `to_index` (3 x 4) takes a point to an x, y, z index.
+    moving: np.ndarray,
+    points: np.ndarray,
+    fixed_bins: np.ndarray,
+    to_index: np.ndarray,
+    moving_values: np.ndarray,
+    point_gradients: np.ndarray,
+    matrix_gradient: np.ndarray,
+) -> float:
+    """Mutual information and its gradients, with a cubic Parzen window on the moving side.
 
-    Fills `by_point` with the slope along each point's index, and adds to `by_matrix` the slope along `to_index`.
+    Args:
+        moving: The z, y, x moving volume.
+        points: (n, 3) positions of the samples, in mm.
+        fixed_bins: (n,) the fixed image's bin at each sample.
+        to_index: 3 x 4, from a point to an x, y, z index of `moving`.
+        moving_values: (n,) is filled with the moving volume's value at each sample.
+        point_gradients: (n, 3) is filled with the result's gradient with respect to each sample's index.
+        matrix_gradient: 3 x 4. The result's gradient with respect to `to_index` is added to it.
+
+    Returns:
+        The mutual information, in nats.
     """
-    joint, log_ratio = np.zeros((BINS, BINS + 3)), np.zeros((BINS, BINS + 3))
+    joint = np.zeros((BINS, BINS + _WINDOW_BINS - 1))
+    log_ratio = np.zeros((BINS, BINS + _WINDOW_BINS - 1))
     for i in range(len(points)):
-        a, b, c = points[i, 0], points[i, 1], points[i, 2]
-        x, u, free_x = _cell(
-            to_index[0, 0] * a + to_index[0, 1] * b + to_index[0, 2] * c + to_index[0, 3], moving.shape[2]
-        )
-        y, v, free_y = _cell(
-            to_index[1, 0] * a + to_index[1, 1] * b + to_index[1, 2] * c + to_index[1, 3], moving.shape[1]
-        )
-        z, w, free_z = _cell(
-            to_index[2, 0] * a + to_index[2, 1] * b + to_index[2, 2] * c + to_index[2, 3], moving.shape[0]
-        )
-        d00, d01 = moving[z, y, x + 1] - moving[z, y, x], moving[z, y + 1, x + 1] - moving[z, y + 1, x]
-        d10, d11 = moving[z + 1, y, x + 1] - moving[z + 1, y, x], moving[z + 1, y + 1, x + 1] - moving[z + 1, y + 1, x]
-        r00, r01 = moving[z, y, x] + u * d00, moving[z, y + 1, x] + u * d01
-        r10, r11 = moving[z + 1, y, x] + u * d10, moving[z + 1, y + 1, x] + u * d11
-        near, far = r00 + v * (r01 - r00), r10 + v * (r11 - r10)
-        by_point[i, 0] = free_x * ((1 - w) * (d00 + v * (d01 - d00)) + w * (d10 + v * (d11 - d10)))
-        by_point[i, 1] = free_y * ((1 - w) * (r01 - r00) + w * (r11 - r10))
-        by_point[i, 2] = free_z * (far - near)
-        values[i] = min(max(near + w * (far - near), 0.0), BINS - 1.0)
-        first = int(values[i])
-        weights = cubic_weights(values[i] - first)
-        for tap in range(4):
-            joint[fixed_bins[i], first + tap] += weights[tap]
-    information = _information(joint, log_ratio)
+        x, y, z = index_of(to_index, points[i, 0], points[i, 1], points[i, 2])
+        value, along_x, along_y, along_z = trilinear_with_gradient(moving, x, y, z)
+        point_gradients[i, 0] = along_x
+        point_gradients[i, 1] = along_y
+        point_gradients[i, 2] = along_z
+        moving_values[i] = min(max(value, 0.0), BINS - 1.0)
+        first_bin = int(moving_values[i])
+        weights = cubic_weights(moving_values[i] - first_bin)
+        for offset in range(_WINDOW_BINS):
+            joint[fixed_bins[i], first_bin + offset] += weights[offset]
+
+    information = _information_of(joint, log_ratio)
+
+    # The chain rule: from each sample's moving value to its index, and from there to the matrix.
     for i in range(len(points)):
-        first, row = int(values[i]), fixed_bins[i]
-        t = values[i] - first
-        slope = (
-            -((1 - t) ** 2) * log_ratio[row, first] + (3 * t - 4) * t * log_ratio[row, first + 1]
-            + (1 + (2 - 3 * t) * t) * log_ratio[row, first + 2] + t * t * log_ratio[row, first + 3]
-        ) / (2 * len(points))  # fmt: skip
+        by_value = _derivative_by_value(log_ratio, fixed_bins[i], moving_values[i], len(points))
         for axis in range(3):
-            by_point[i, axis] *= slope
+            point_gradients[i, axis] *= by_value
             for column in range(3):
-                by_matrix[axis, column] += by_point[i, axis] * points[i, column]
-            by_matrix[axis, 3] += by_point[i, axis]
+                matrix_gradient[axis, column] += point_gradients[i, axis] * points[i, column]
+            matrix_gradient[axis, 3] += point_gradients[i, axis]
     return information
-
-
-@inline
-def cubic_weights(t: float) -> tuple[float, float, float, float]:
-    return (1 - t) ** 3 / 6, ((3 * t - 6) * t * t + 4) / 6, (((3 - 3 * t) * t + 3) * t + 1) / 6, t**3 / 6
 
 
 @kernel
 def information_of_shifts(
     moving: np.ndarray, indices: np.ndarray, fixed_bins: np.ndarray, shifts: np.ndarray, out: np.ndarray
 ) -> None:
-    """out[shift]: a rough mutual information, and the share of the samples inside, for shifts by whole voxels."""
-    joint, log_ratio = np.zeros((_SEARCH_BINS, _SEARCH_BINS)), np.zeros((_SEARCH_BINS, _SEARCH_BINS))
-    merged = BINS // _SEARCH_BINS
+    """A rough mutual information for each of many shifts by whole voxels.
+
+    Args:
+        moving: The z, y, x moving volume.
+        indices: (n, 3) the x, y, z voxel of `moving` that each sample lies in before it is shifted.
+        fixed_bins: (n,) the fixed image's bin at each sample.
+        shifts: (shifts, 3) along x, y and z, in voxels.
+        out: (shifts, 2) is filled with the information in nats, and the fraction of the samples inside `moving`.
+    """
+    joint = np.zeros((_SEARCH_BINS, _SEARCH_BINS))
+    log_ratio = np.zeros((_SEARCH_BINS, _SEARCH_BINS))
+    merged_bins = BINS // _SEARCH_BINS
     for shift in range(len(shifts)):
         joint[:] = 0
-        count = 0
+        inside = 0
         for i in range(len(indices)):
-            x, y = indices[i, 0] + shifts[shift, 0], indices[i, 1] + shifts[shift, 1]
+            x = indices[i, 0] + shifts[shift, 0]
+            y = indices[i, 1] + shifts[shift, 1]
             z = indices[i, 2] + shifts[shift, 2]
             if 0 <= x < moving.shape[2] and 0 <= y < moving.shape[1] and 0 <= z < moving.shape[0]:
-                joint[fixed_bins[i] // merged, int(moving[z, y, x]) // merged] += 1
-                count += 1
-        out[shift, 0], out[shift, 1] = _information(joint, log_ratio), count / len(indices)
+                joint[fixed_bins[i] // merged_bins, int(moving[z, y, x]) // merged_bins] += 1
+                inside += 1
+        out[shift, 0] = _information_of(joint, log_ratio)
+        out[shift, 1] = inside / len(indices)
 
 
-@kernel
-def spline_move(
-    points: np.ndarray, places: np.ndarray, coefficients: np.ndarray, moved: np.ndarray, transposed: bool
-) -> None:
-    """moved = points + the B-spline at `places`, in lattice units. Transposed, it spreads `moved` onto the lattice."""
-    for i in range(len(points)):
-        x, y, z = int(places[i, 0]), int(places[i, 1]), int(places[i, 2])
-        along_x, along_y = cubic_weights(places[i, 0] - x), cubic_weights(places[i, 1] - y)
-        along_z = cubic_weights(places[i, 2] - z)
-        source = moved if transposed else points
-        a, b, c = source[i, 0], source[i, 1], source[i, 2]
-        for dz in range(4):
-            for dy in range(4):
-                plane, row, across = np.uint64(z + dz - 1), np.uint64(y + dy - 1), along_z[dz] * along_y[dy]
-                for dx in range(4):
-                    weight, column = across * along_x[dx], np.uint64(x + dx - 1)
-                    if transposed:
-                        coefficients[plane, row, column, 0] += weight * a
-                        coefficients[plane, row, column, 1] += weight * b
-                        coefficients[plane, row, column, 2] += weight * c
-                    else:
-                        a += weight * coefficients[plane, row, column, 0]
-                        b += weight * coefficients[plane, row, column, 1]
-                        c += weight * coefficients[plane, row, column, 2]
-        moved[i, 0], moved[i, 1], moved[i, 2] = a, b, c
+@inline
+def _information_of(joint: np.ndarray, log_ratio: np.ndarray) -> float:
+    """The mutual information of a joint histogram of counts, with the fixed image's bins as its rows.
+
+    Fills `log_ratio` with log(p(fixed, moving) / (p(fixed) p(moving))), from which the gradient is made.
+    """
+    row_sums = np.zeros(joint.shape[0])
+    column_sums = np.zeros(joint.shape[1])
+    total = 0.0
+    for row in range(joint.shape[0]):
+        for column in range(joint.shape[1]):
+            row_sums[row] += joint[row, column]
+            column_sums[column] += joint[row, column]
+            total += joint[row, column]
+    information = 0.0
+    for row in range(joint.shape[0]):
+        for column in range(joint.shape[1]):
+            if joint[row, column] > _EMPTY_BIN:
+                log_ratio[row, column] = np.log(joint[row, column] * total / (row_sums[row] * column_sums[column]))
+                information += joint[row, column] * log_ratio[row, column]
+    return information / max(total, 1.0)
+
+
+@inline
+def _derivative_by_value(log_ratio: np.ndarray, fixed_bin: int, moving_value: float, samples: int) -> float:
+    """How the mutual information changes with the moving value of one sample."""
+    first_bin = int(moving_value)
+    t = moving_value - first_bin
+    # The factors are twice the derivatives of `cubic_weights`.
+    doubled = (
+        -((1 - t) ** 2) * log_ratio[fixed_bin, first_bin]
+        + (3 * t - 4) * t * log_ratio[fixed_bin, first_bin + 1]
+        + (1 + (2 - 3 * t) * t) * log_ratio[fixed_bin, first_bin + 2]
+        + t * t * log_ratio[fixed_bin, first_bin + 3]
+    )
+    return doubled / (2 * samples)
