@@ -178,6 +178,7 @@ set(LIBRARY_PYTHON_SCRIPTS
   preprocessing/brain_tissues.py
   preprocessing/couch.py
   preprocessing/hounsfield.py
+  preprocessing/intensity.py
   preprocessing/likeness.py
   preprocessing/masks.py
   preprocessing/prepare.py
@@ -188,8 +189,11 @@ set(LIBRARY_PYTHON_SCRIPTS
   registration/demons.py
   registration/levels.py
   registration/linear.py
+  registration/penalties.py
+  registration/pyramid.py
   registration/register.py
   registration/similarity.py
+  registration/spline.py
   reporting/__init__.py
   reporting/canvas.py
   reporting/charts.py
