@@ -50,8 +50,8 @@ def ensure_packages(task: Task, ask: bool = True) -> Steps[Path]:
 
 def _user_agrees(folder: Path) -> bool:
     question = _(
-        "MRtoCTSynthesis needs Numba, NumPy and tqdm (a download of about 80 MB). They go into a private folder, "
-        "and Slicer's own packages stay as they are:\n\n{folder}\n\nInstall them now?"
+        "MRtoCTSynthesis needs Numba, Matplotlib and the packages that these use (a download of about 105 MB). "
+        "They go into a private folder, and Slicer's own packages stay as they are:\n\n{folder}\n\nInstall them now?"
     )
     return bool(slicer.util.confirmOkCancelDisplay(question.format(folder=folder)))
 

@@ -1,6 +1,7 @@
 """Where an image, a dose, a structure or a plan comes from, and whether several of them belong together."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -105,6 +106,25 @@ class Origin:
         except (LookupError, TypeError) as error:
             raise ValueError(f"it lacks a part: {error}") from error
         return origin
+
+
+class HasOrigin(ABC):
+    """A result that rests on a synthetic image, and so shows that image's findings."""
+
+    @property
+    @abstractmethod
+    def origin(self) -> Origin:
+        """That of the synthetic image."""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What the checks have found."""
+        return self.origin.findings
+
+    @property
+    def flags(self) -> list[str]:
+        """The findings as sentences."""
+        return self.origin.flags
 
 
 def find_mismatch(images: Mapping[str, Origin], placed: Mapping[str, Origin] | None = None) -> Finding | None:

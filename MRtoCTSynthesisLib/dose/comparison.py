@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
-from ..core.findings import Finding
 from ..core.geometry import Grid, field_of_view, resample, voxels_of
-from ..core.origin import Origin
+from ..core.origin import HasOrigin, Origin
 from ..io.doses import Dose
 from ..io.tables import write_table
 from ..io.volumes import write_volume
@@ -25,7 +24,7 @@ _WHOLLY_COVERED = 0.999  # Of a structure's volume. Less than this in the dose g
 
 
 @dataclass(frozen=True)
-class DoseComparison:
+class DoseComparison(HasOrigin):
     """What `dvh` and `recalculate` return.
 
     Attributes:
@@ -48,11 +47,6 @@ class DoseComparison:
     def origin(self) -> Origin:
         """That of the last dose. If that was calculated here, it is the origin of its synthetic CT."""
         return self.doses[-1].origin
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        """Those of `origin`."""
-        return self.origin.findings
 
     @property
     def _has_two_doses(self) -> bool:

@@ -119,9 +119,6 @@ def histograms(doses: Sequence[Dose], structures: Sequence[Structure]) -> list[l
     Returns:
         For each structure, its DVH in each dose.
 
-    Raises:
-        UserError: A structure and a dose have different frames of reference.
-
     Example:
         >>> from MRtoCTSynthesisLib.core.structures import MaskStructure
         >>> grid = Grid.centred((10, 10, 10), (2, 2, 2))
@@ -131,9 +128,6 @@ def histograms(doses: Sequence[Dose], structures: Sequence[Structure]) -> list[l
         (8.0, 60.0)
     """
     edges = _bin_edges(doses)
-    for structure in structures:
-        for dose in doses:
-            dose.check_frame(structure.frame_of_reference, f'The structure "{structure.name}"')
 
     def of_structure(structure: Structure) -> list[Dvh]:
         filling = fill_with_rods(structure)

@@ -20,8 +20,6 @@ from ..core.progress import Progress
 from .fan import Fan
 from .patient import DOSE_MM, Patient
 
-__all__ = ["DOSE_MM", "Patient", "calculate", "enters_through_cut", "square_field"]
-
 _SCATTER_MARGIN_MM = 50.0  # How far beyond the openings the dose is calculated.
 _PARTIAL_SUMS = 4  # Fixed, so that the rounding of the dose does not depend on the number of threads.
 

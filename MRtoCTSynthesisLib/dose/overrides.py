@@ -9,7 +9,7 @@ from ..core.errors import UserError
 from ..core.geometry import Grid, shrink, voxels_of
 from ..core.structures import Structure, find_structure
 from .density import DensityTable
-from .engine import DOSE_MM
+from .patient import DOSE_MM
 from .transport import UNKNOWN
 
 _HIGHEST_DENSITY = 25  # Relative to water. No metal is denser.

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 import SimpleITK as sitk
 
-from ..core.findings import Finding
 from ..core.geometry import AIR_HU, Grid, field_of_view, resample, voxels_of
-from ..core.origin import Origin, require_together
+from ..core.origin import HasOrigin, Origin, require_together
 from ..core.structures import Structure, origins_of
 from ..io.stamps import origin_of, set_origin
 from ..io.volumes import ImageSource, read_mask
@@ -41,7 +40,7 @@ class Evaluation(Scores):
 
 
 @dataclass(frozen=True)
-class ComparedImages:
+class ComparedImages(HasOrigin):
     """Both images and the mask, on the synthetic CT's grid.
 
     Attributes:
@@ -96,16 +95,6 @@ class ComparedImages:
     def origin(self) -> Origin:
         """That of the synthetic CT: its model, tube voltage and findings."""
         return origin_of(self.sct)
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        """Those that the synthetic CT came with."""
-        return self.origin.findings
-
-    @property
-    def flags(self) -> list[str]:
-        """The findings as sentences."""
-        return self.origin.flags
 
     @property
     def moved(self) -> bool:

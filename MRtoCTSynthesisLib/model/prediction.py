@@ -7,9 +7,9 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from ..core.errors import UserError
-from ..core.findings import Finding, Kind, has_kind
+from ..core.findings import Kind, has_kind
 from ..core.geometry import Grid, in_axial_order
-from ..core.origin import USUAL_KVP, Origin, require_together
+from ..core.origin import USUAL_KVP, HasOrigin, Origin, require_together
 from ..core.structures import Structure, origins_of
 from ..io.atomic import check_new_folder, whole_output
 from ..io.dicom.export import axial, write_ct_series, write_rtstruct
@@ -23,7 +23,7 @@ _SAME_PLACE_MM = 0.25  # Formats round an image's position, but by less than thi
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(HasOrigin):
     """What a model has made of one patient's scan.
 
     Attributes:
@@ -40,16 +40,6 @@ class Prediction:
     def origin(self) -> Origin:
         """The patient, the model, the tube voltage and the findings."""
         return origin_of(self.image)
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        """What the checks of the input have found."""
-        return self.origin.findings
-
-    @property
-    def flags(self) -> list[str]:
-        """The findings as sentences."""
-        return self.origin.flags
 
     @property
     def training_patient(self) -> bool:

@@ -13,10 +13,11 @@ from ..core.structures import Structure, find_structure, origins_of
 from ..dose.comparison import DoseComparison
 from ..dose.density import DensityTable, read_density_table
 from ..dose.dvh import histograms
-from ..dose.engine import Patient, calculate
+from ..dose.engine import calculate
 from ..dose.fitting import fit_beams
 from ..dose.gamma import Criteria
 from ..dose.overrides import density_image
+from ..dose.patient import Patient
 from ..evaluation.pairs import align_for_comparison, moves, on_one_grid, origins_of_pair, read_pair
 from ..io.dicom.rtplan import read_rtplan
 from ..io.doses import Dose

@@ -16,7 +16,8 @@ import MRtoCTSynthesisLib as mr2ct
 from MRtoCTSynthesisLib.core.geometry import Grid, resample, voxels_of
 from MRtoCTSynthesisLib.core.parallel import using_threads
 from MRtoCTSynthesisLib.dose.density import DensityTable
-from MRtoCTSynthesisLib.dose.engine import Patient, calculate, square_field
+from MRtoCTSynthesisLib.dose.engine import calculate, square_field
+from MRtoCTSynthesisLib.dose.patient import Patient
 from MRtoCTSynthesisLib.io.dicom.rtplan import read_rtplan
 from MRtoCTSynthesisLib.io.doses import read_dose
 

@@ -13,8 +13,9 @@ from MRtoCTSynthesisLib.core.geometry import Grid, resample, voxels_of
 from MRtoCTSynthesisLib.core.structures import MaskStructure
 from MRtoCTSynthesisLib.dose.attenuation import attenuation_map, factor_errors
 from MRtoCTSynthesisLib.dose.density import read_density_table
-from MRtoCTSynthesisLib.dose.engine import Patient, calculate, square_field
+from MRtoCTSynthesisLib.dose.engine import calculate, square_field
 from MRtoCTSynthesisLib.dose.fluence import fluence_of
+from MRtoCTSynthesisLib.dose.patient import Patient
 from MRtoCTSynthesisLib.io.dicom.rtplan import read_rtplan
 
 TANK = Grid.centred((80, 128, 80), (2.5, 2.5, 2.5))
