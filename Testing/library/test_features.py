@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import fft, ndimage
 
+from MRtoCTSynthesisLib.engines.forest.builder import BankBuilder
 from MRtoCTSynthesisLib.engines.forest.dct import lowest_frequencies
 from MRtoCTSynthesisLib.engines.forest.features import BOX, DIRECTIONS, View
 from MRtoCTSynthesisLib.engines.forest.sampling import draw_samples
@@ -149,3 +150,12 @@ def test_target_patches_hold_the_27_neighbours():
     _, patches = draw_samples(bank, stack, target, voxels, PATCH_SIZE, View())
     for patch, centre in zip(patches, zip(*voxels, strict=True), strict=True):
         assert sorted(patch[:27]) == sorted(read_cube(target, centre, radius=1).ravel())
+
+
+def test_a_centre_just_beyond_the_image_reads_no_foreign_memory():
+    builder = BankBuilder(spacing=np.ones(3), sources=1)
+    builder.pair(1, (5, 5, 5))
+    bank = builder.bank()
+    stack = Stack([bank], (4, 4, 4))
+    farthest_read = stack.positions(np.array([[4], [4], [4]]))[0] + stack.offset_table(bank, View()).max()
+    assert bank.channel_count * stack.channel_size <= farthest_read < stack.bands_start

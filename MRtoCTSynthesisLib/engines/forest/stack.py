@@ -50,7 +50,9 @@ class Stack:
         self.strides = np.array([height * width, width, 1])
         self.origin = int(self.pad @ self.strides)
         self.channel_size = depth * height * width
-        self.bands_start = banks[0].channel_count * self.channel_size
+        # A patch may be centred one voxel beyond the image, and then reads up to that far beyond the last channel.
+        spare = int(self.strides.sum())
+        self.bands_start = banks[0].channel_count * self.channel_size + spare
         self.band_count = thread_count()
         self.band_size = BAND_ROWS * width
         dct_count = max(bank.dct_count for bank in banks)
