@@ -24,7 +24,7 @@ class Atlases:
     Attributes:
         scans: One for each patient. Its volumes are the inputs and then the target.
         recipe: How the scans were prepared.
-        settings: Those of the registration.
+        settings: The settings of the registration.
     """
 
     scans: list[StoredScan]

@@ -7,4 +7,4 @@ from ..patches.settings import DictionarySettings, LassoSettings
 
 @dataclass(frozen=True)
 class MimecsSettings(DictionarySettings, LassoSettings):
-    """Those of a patch dictionary and of the lasso, and none of its own."""
+    """The settings of a patch dictionary and of the lasso. MIMECS adds none of its own."""

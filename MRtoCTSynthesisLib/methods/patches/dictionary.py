@@ -29,7 +29,7 @@ class Dictionary:
     Attributes:
         entries: int16 (patches, voxels). Each row holds a patch of every input, and then the target's.
         recipe: How the training scans were prepared.
-        settings: Those of the search and of the blending.
+        settings: The settings of the search and of the blending.
         weigh: Gives each of a patch's candidates its weight. MIMECS and GENESIS differ in this alone.
     """
 

@@ -15,13 +15,13 @@ class PatchSettings(Settings):
 
 @dataclass(frozen=True)
 class LassoSettings(PatchSettings):
-    """For the methods that weigh the candidates by the lasso."""
+    """The settings of the methods that weigh the candidates by the lasso."""
 
     penalty: float = setting(0.1, "The weight of the L1 norm, for patches of unit length", (0.0, 1.9))
 
 
 @dataclass(frozen=True)
 class DictionarySettings(PatchSettings):
-    """For the methods that keep a dictionary of training patches."""
+    """The settings of the methods that keep a dictionary of training patches."""
 
     samples: int = setting(200_000, "Training voxels, over all cases", (100, 5_000_000))

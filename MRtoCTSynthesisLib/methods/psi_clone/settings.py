@@ -13,7 +13,7 @@ TISSUE_FILES = (*MAP_FILES, "labels")
 
 @dataclass(frozen=True)
 class PsiCloneSettings(ReplicaSettings):
-    """Those of the REPLICA that is trained for each new scan, and the kind of pulse sequence."""
+    """The settings of the REPLICA that is trained for each new scan, and the kind of pulse sequence."""
 
     min_leaf: int = setting(10, "Fewest samples in a leaf", (1, 1000))
     samples: int = setting(300_000, "Training voxels, over all cases", (100, 5_000_000))

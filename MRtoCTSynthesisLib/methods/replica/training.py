@@ -20,8 +20,8 @@ from .sampling import augmented_samples, choose_voxels
 from .settings import ReplicaSettings
 
 _CASES_AT_ONCE = 4  # Each case in hand holds all of its filtered volumes in memory.
-_MAX_DEPTH = 40  # So deep that `min_leaf` is what ends a branch.
-_FEATURES_PER_TRIED = 3  # Each split tries a third of the features, as is usual in regression forests.
+_MAX_DEPTH = 40  # A backstop. The setting `min_leaf` is meant to end the branches.
+_ONE_FEATURE_IN = 3  # Each split tries a third of the features, as is usual in regression forests.
 _LEAST_TRUSTED_SHARE = 0.5  # A coarse voxel is sampled if this much of it lies in the case's mask.
 
 
@@ -66,7 +66,7 @@ class Trainer:
             return self._sample_case(scale, number, rngs[number])
 
         samples = parallel_map(sample, range(len(self._cases)), progress.part(0.2), _CASES_AT_ONCE)
-        features_tried = len(self._cascade.banks[scale]) // _FEATURES_PER_TRIED
+        features_tried = len(self._cascade.banks[scale]) // _ONE_FEATURE_IN
         limits = Limits(_MAX_DEPTH, self._settings.min_leaf, features_tried, min_gain=0, balanced=True)
         learned = learn_forest(samples, Growth(self._settings.trees, limits), self._rng, progress.part(0.7))
         # Every tree has one vote, whatever the size of its leaf.

@@ -24,7 +24,7 @@ class SparseCoder:
 
     Attributes:
         atlases: The training patients.
-        settings: Those of the search and of the lasso.
+        settings: The settings of the search and of the lasso.
     """
 
     atlases: atlas.Atlases

@@ -9,6 +9,6 @@ from ..settings import setting
 
 @dataclass(frozen=True)
 class SparseSettings(AtlasSettings, LassoSettings):
-    """Those of the atlases' registration and of the lasso, and the size of the search window."""
+    """The settings of the atlases' registration and of the lasso, and the size of the search window."""
 
     window: float = setting(2.0, "How far from its own place a patch looks in each warped atlas, in mm", (0.0, 10.0))
