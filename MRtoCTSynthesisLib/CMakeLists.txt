@@ -83,6 +83,7 @@ set(LIBRARY_PYTHON_SCRIPTS
   engines/network/training.py
   engines/network/unet.py
   engines/network/workspace.py
+  engines/overlap.py
   engines/patches/__init__.py
   engines/patches/blending.py
   engines/patches/lasso.py

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import SimpleITK as sitk
 
-from ..core.findings import Finding, Kind, merged, refusals
+from ..core.findings import Finding, Kind, merged
 from ..core.origin import find_mismatch
 from ..io.cohort import modality_of
 from ..io.dicom.volume import source_header
@@ -53,8 +53,3 @@ def check_inputs_in_line(scan: PreparedScan, names: Sequence[str]) -> list[Findi
 def _is_ct(image: sitk.Image) -> bool:
     header = source_header(image)
     return looks_like_ct(image) or (header is not None and header.get("Modality") == "CT")
-
-
-def objections_to_images(images: Sequence[sitk.Image], names: Sequence[str]) -> list[str]:
-    """The sentences of the refusals among `check_images`."""
-    return [finding.sentence for finding in refusals(check_images(images, names))]

@@ -1,1 +1,1 @@
-"""Arithmetic on arrays. Nothing here knows of patients, files or geometry."""
+"""Arithmetic on arrays. Nothing here knows of patients or of an image's geometry."""

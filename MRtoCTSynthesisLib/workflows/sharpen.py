@@ -3,8 +3,9 @@
 import numpy as np
 import SimpleITK as sitk
 
-from ..cohort.checks import INPUTS_APART_MM, objections_to_images
+from ..cohort.checks import INPUTS_APART_MM, check_images
 from ..core.errors import UserError
+from ..core.findings import refusals
 from ..core.geometry import Grid, in_axial_order, resample, voxels_of
 from ..core.progress import Progress
 from ..io.volumes import ImageSource, read_volume
@@ -41,7 +42,8 @@ def sharpen(fine: ImageSource, thick: ImageSource, progress: Progress | None = N
 
 def _read_pair(fine: ImageSource, thick: ImageSource) -> tuple[sitk.Image, sitk.Image]:
     images = [read_volume(source, "MR") for source in (fine, thick)]
-    objections = objections_to_images(images, ("fine", "thick"))
+    findings = check_images(images, ("fine", "thick"))
+    objections = [finding.sentence for finding in refusals(findings)]
     guide, coarse = map(_as_finite_floats, images)
     as_given, apart = check_alignment(guide, coarse)
     if as_given.failed or apart > INPUTS_APART_MM / 2:

@@ -8,13 +8,14 @@ import numpy as np
 
 from ...core.parallel import parallel_map, parallel_ranges
 from ...core.progress import Progress
+from ..overlap import add_patches, average_patches
 from . import ensemble
 from .bands import DctBands
 from .centres import list_centres
 from .features import FeatureBank, View
 from .lanes import PATCH_LANES
 from .stack import BAND_ROWS, Stack
-from .traversal import add_patches, average_patches, find_leaves
+from .traversal import find_leaves
 from .trees import Forest
 
 FIRST_TREES = 4  # The trees whose agreement can spare the others. See `Merging.agreement`.

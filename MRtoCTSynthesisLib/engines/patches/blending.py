@@ -9,7 +9,7 @@ from scipy import ndimage
 from ...core.jit import kernel
 from ...core.parallel import parallel_map
 from ...core.progress import Progress
-from ..forest.traversal import add_patches, average_patches
+from ..overlap import add_patches, average_patches
 from .layout import PATCH_VOXELS, PATCH_WIDTH, Layout
 
 # Takes rising positions in a layout, and returns what `mix_candidates` does for the patches there.
@@ -70,7 +70,7 @@ def blend_patches(
     """
     centres = layout.positions(_patch_centres(region, overlap))
     value_sums, spread_sums = np.zeros((2, layout.size), np.int32)
-    # The forest's kernel can turn each patch to its own direction. Here all have the same one.
+    # The kernel can turn each patch to its own direction. Here all have the same one.
     offsets_by_direction = layout.patch_offsets()[None].astype(np.uint32)
     lock = threading.Lock()
 
