@@ -10,25 +10,36 @@ from ..core.errors import UserError
 
 SCRATCH_MARKER = ".mr2ct-scratch"  # A worker removes a folder only if its parent has marked it so.
 
-_unfinished: set[Path] = set()
+_unfinished: set[Path] = set()  # The staging folders that are in use.
 
 
 @contextmanager
 def whole_output(path: str | Path) -> Iterator[Path]:
-    """Yields a temporary path of the same name, for a file or a folder, and moves it into place on success."""
+    """Write a file or a folder under a temporary path, and move it into place if the block succeeds.
+
+    Args:
+        path: Where the output belongs. A file or an empty folder that is there is replaced.
+
+    Yields:
+        The path to write to. It has the same name, and lies in a hidden staging folder beside `path`.
+
+    Raises:
+        UserError: The output cannot be written. Any `OSError` within the block is reported so.
+    """
     path = Path(path).absolute()
     try:
         with _staging_folder(path) as staging:
-            yield staging / path.name
+            temporary = staging / path.name
+            yield temporary
             if path.is_dir():
                 path.rmdir()  # Only an empty one goes. Windows would not replace it.
-            (staging / path.name).replace(path)
+            temporary.replace(path)
     except OSError as error:
         raise _cannot_write(path, error) from error
 
 
 def check_writable(path: str | Path) -> None:
-    """Fail before the long work, not after it."""
+    """Raise a `UserError` if this file could not be written. Call it before the long work, so as not to fail after."""
     if Path(path).is_dir():
         raise UserError(f"{path} is a folder. Give the name of a file to write.")
     try:
@@ -39,21 +50,25 @@ def check_writable(path: str | Path) -> None:
 
 
 def check_new_folder(path: Path) -> None:
+    """Raise a `UserError` unless the path is free or is an empty folder, and can be written."""
     if path.is_file() or (path.is_dir() and any(path.iterdir())):
         raise UserError(
             f"{path} already holds something, which would be mixed up with the new files. Give a new folder."
         )
-    check_writable(path.with_name(f"{path.name}.probe") if path.name else path / "probe")
+    # The folder is staged beside its place, so that is where to try. A path such as "." has no name to go beside.
+    probe = path.with_name(f"{path.name}.probe") if path.name else path / "probe"
+    check_writable(probe)
 
 
 def discard_unfinished() -> None:
-    """For a process that must exit at once, without unwinding its threads."""
+    """Remove all partial output, for a process that must exit at once without unwinding its threads."""
     for folder in list(_unfinished):
         shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
 def _staging_folder(path: Path) -> Iterator[Path]:
+    """A temporary folder beside `path`, and so on the same disk, where moving into place is only a renaming."""
     path.parent.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
     _unfinished.add(folder)

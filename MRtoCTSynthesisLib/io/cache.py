@@ -17,29 +17,37 @@ _reading = threading.Lock()  # NumPy parses its headers with `ast`, which is not
 
 
 def cache_folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
-    return Path(os.environ.get("MR2CT_CACHE") or Path(home) / "mr2ct") / "alignments"
+    """Where the entries are kept: under MR2CT_CACHE if that is set, and otherwise in the user's cache folder."""
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
+    root = os.environ.get("MR2CT_CACHE") or Path(user_cache) / "mr2ct"
+    return Path(root) / "alignments"
 
 
 def recall(key: str) -> dict[str, np.ndarray] | None:
+    """The arrays that `remember` stored under this key, or None if they are missing or cannot be read."""
     try:
-        with _reading, np.load(cache_folder() / f"{key}.npz") as file:
+        with _reading, np.load(_entry_path(key)) as file:
             return dict(file)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None
 
 
 def remember(key: str, arrays: Mapping[str, np.ndarray]) -> None:
-    """A cache that cannot be written costs only time."""
-    with contextlib.suppress(UserError), whole_output(cache_folder() / f"{key}.npz") as temporary:
+    """Store named arrays under a key. A failure is ignored: a cache that cannot be written costs only time."""
+    with contextlib.suppress(UserError), whole_output(_entry_path(key)) as temporary:
         np.savez(temporary, allow_pickle=False, **arrays)
 
 
 def cache_size() -> tuple[int, int]:
-    """Entries and bytes."""
+    """The number of entries, and the bytes that they take together."""
     sizes = [path.stat().st_size for path in cache_folder().glob("*.npz")]
     return len(sizes), sum(sizes)
 
 
 def clear_cache() -> None:
+    """Remove every entry."""
     shutil.rmtree(cache_folder(), ignore_errors=True)
+
+
+def _entry_path(key: str) -> Path:
+    return cache_folder() / f"{key}.npz"

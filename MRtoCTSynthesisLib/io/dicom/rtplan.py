@@ -1,18 +1,15 @@
 """Reading the photon beams of an RT Plan, and refusing what the engine does not model."""
 
-from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from pydicom.dataset import Dataset
 
-from ...core.beams import COUCH_AXES, ENERGIES, Beam, Leaves, Plan, Segment
+from ...core.beams import COUCH_AXES, ENERGIES, USUAL_SOURCE_DISTANCE_MM, Beam, Plan
 from ...core.errors import UserError
+from .control_points import segments_of, shortest_turn
 from .files import blaming
 from .origin import origin_in_header
-from .rtstruct import read_rt_object
+from .rt_objects import read_rt_object
 
 _ACCESSORIES = {
     "NumberOfWedges": "wedges",
@@ -21,109 +18,101 @@ _ACCESSORIES = {
     "NumberOfCompensators": "compensators",
 }
 _TILTS = ("TableTopEccentricAngle", "TableTopPitchAngle", "TableTopRollAngle", "GantryPitchAngle")
-_CARRIED = (
-    "GantryAngle",
-    "GantryRotationDirection",
-    "BeamLimitingDeviceAngle",
-    "PatientSupportAngle",
-    "IsocenterPosition",
-)
-_STEP_DEGREES = 2.0
+_TILT_TOLERANCE_DEGREES = 0.01
 
 
 def read_rtplan(path: str | Path) -> Plan:
+    """Read the beams that have monitor units. The others, such as set-up beams, are named in `Plan.skipped`.
+
+    Args:
+        path: An RTPLAN file, or a folder that holds only one.
+
+    Raises:
+        UserError: The file cannot be read, no beam has monitor units, or one has what the dose engine does not model.
+    """
     dataset = read_rt_object(Path(path), "RTPLAN")
     with blaming(path):
         if "BeamSequence" not in dataset:
             raise UserError(f"{path} has no external photon beams. The engine models nothing else.")
-        units: dict[int, float] = {}
-        for group in dataset.get("FractionGroupSequence", []):
-            for item in group.get("ReferencedBeamSequence", []):
-                course = float(item.get("BeamMeterset") or 0) * int(group.get("NumberOfFractionsPlanned") or 1)
-                units[item.ReferencedBeamNumber] = units.get(item.ReferencedBeamNumber, 0) + course
-        setups = {
-            setup.PatientSetupNumber: setup.get("PatientPosition") for setup in dataset.get("PatientSetupSequence", [])
-        }
-        beams, skipped = [], []
+        monitor_units = _monitor_units_by_beam(dataset)
+        setups = dataset.get("PatientSetupSequence", [])
+        positions = {setup.PatientSetupNumber: setup.get("PatientPosition") for setup in setups}
+        first_position = next(iter(positions.values()), None)
+
+        beams = []
+        skipped = []
         for item in dataset.BeamSequence:
-            name = str(item.get("BeamName") or f"Beam {item.BeamNumber}")
-            if not units.get(item.BeamNumber):
-                skipped.append(name)
-                continue
-            position = setups.get(item.get("ReferencedPatientSetupNumber"), next(iter(setups.values()), None))
-            if lacking := _unmodelled(item, position):
-                raise UserError(
-                    f'Beam "{name}" has {" and ".join(lacking)}, which the generic machine does not model. '
-                    "Calculate both doses in your planning system, and compare those."
-                )
-            energy = round(item.ControlPointSequence[0].NominalBeamEnergy)
-            distance = float(item.get("SourceAxisDistance") or 1000)
-            beams.append(Beam(name, energy, _segments(item, units[item.BeamNumber]), str(position), distance))
+            if monitor_units.get(item.BeamNumber):
+                position = positions.get(item.get("ReferencedPatientSetupNumber"), first_position)
+                beams.append(_read_beam(item, monitor_units[item.BeamNumber], position))
+            else:
+                skipped.append(_name_of(item))
         if not beams:
             raise UserError(f"No beam in {path} has monitor units. Calculate the plan before exporting it.")
-        targets = [float(one.get("TargetPrescriptionDose") or 0) for one in dataset.get("DoseReferenceSequence", [])]
-        return Plan(beams, max(targets, default=0) or None, skipped, origin_in_header(dataset))
+        return Plan(beams, _prescription(dataset), skipped, origin_in_header(dataset))
 
 
-def _unmodelled(beam: Dataset, position: str | None) -> list[str]:
+def _monitor_units_by_beam(plan: Dataset) -> dict[int, float]:
+    """For each beam's number, its monitor units in all fractions of all fraction groups."""
+    totals: dict[int, float] = {}
+    for group in plan.get("FractionGroupSequence", []):
+        for reference in group.get("ReferencedBeamSequence", []):
+            per_fraction = float(reference.get("BeamMeterset") or 0)
+            fractions = int(group.get("NumberOfFractionsPlanned") or 1)
+            number = reference.ReferencedBeamNumber
+            totals[number] = totals.get(number, 0) + per_fraction * fractions
+    return totals
+
+
+def _prescription(plan: Dataset) -> float | None:
+    """The highest dose that is prescribed to a target, in Gy."""
+    references = plan.get("DoseReferenceSequence", [])
+    doses = [float(reference.get("TargetPrescriptionDose") or 0) for reference in references]
+    return max(doses, default=0) or None
+
+
+def _name_of(beam: Dataset) -> str:
+    return str(beam.get("BeamName") or f"Beam {beam.BeamNumber}")
+
+
+def _read_beam(beam: Dataset, monitor_units: float, position: str | None) -> Beam:
+    name = _name_of(beam)
+    unmodelled = _unmodelled_features(beam, position)
+    if unmodelled:
+        raise UserError(
+            f'Beam "{name}" has {" and ".join(unmodelled)}, which the generic machine does not model. '
+            "Calculate both doses in your planning system, and compare those."
+        )
+    return Beam(
+        name=name,
+        energy=round(beam.ControlPointSequence[0].NominalBeamEnergy),
+        segments=segments_of(beam, monitor_units),
+        position=str(position),
+        source_distance=float(beam.get("SourceAxisDistance") or USUAL_SOURCE_DISTANCE_MM),
+    )
+
+
+def _unmodelled_features(beam: Dataset, position: str | None) -> list[str]:
+    """What a beam has that the dose engine does not model, in the words of a message."""
     points = beam.ControlPointSequence
     if beam.get("RadiationType") != "PHOTON":
         return [f"the radiation type {beam.get('RadiationType')}"]
-    lacking = [name for tag, name in _ACCESSORIES.items() if beam.get(tag)]
+    features = [name for keyword, name in _ACCESSORIES.items() if beam.get(keyword)]
     energies = {float(point.NominalBeamEnergy) for point in points if point.get("NominalBeamEnergy")}
-    if len(energies) != 1 or not energies <= set(ENERGIES):
-        lacking.append(f"the energy {'/'.join(f'{one:g}' for one in sorted(energies))} MV")
+    if len(energies) != 1 or not energies.issubset(ENERGIES):
+        listed = "/".join(f"{energy:g}" for energy in sorted(energies))
+        features.append(f"the energy {listed} MV")
     if any(mode.FluenceMode != "STANDARD" for mode in beam.get("PrimaryFluenceModeSequence", [])):
-        lacking.append("no flattening filter (FFF)")
+        features.append("no flattening filter (FFF)")
     if beam.get("ApplicatorSequence") or "BeamLimitingDeviceSequence" not in beam:
-        lacking.append("an applicator or a collimator of another kind")
-    if any(abs((float(point.get(tag) or 0) + 180) % 360 - 180) > 0.01 for point in points for tag in _TILTS):
-        lacking.append("a tilted couch or gantry")
+        features.append("an applicator or a collimator of another kind")
+    if any(_is_tilted(point) for point in points):
+        features.append("a tilted couch or gantry")
     if position not in COUCH_AXES:
-        lacking.append(f"the patient position {position or 'unstated'}")
-    return lacking
+        features.append(f"the patient position {position or 'unstated'}")
+    return features
 
 
-def _segments(beam: Dataset, monitor_units: float) -> list[Segment]:
-    """A control point states only what changes. Between two of them everything moves evenly."""
-    boundaries = {
-        one.RTBeamLimitingDeviceType: one.get("LeafPositionBoundaries") for one in beam.BeamLimitingDeviceSequence
-    }
-    state: dict[str, Any] = {}
-    shields: dict[str, Leaves] = {}
-    stops = []
-    for point in beam.ControlPointSequence:
-        state |= {tag: point.get(tag) for tag in _CARRIED if point.get(tag) is not None}
-        for device in point.get("BeamLimitingDevicePositionSequence", []):
-            kind, positions = device.RTBeamLimitingDeviceType, np.array(device.LeafJawPositions, float).reshape(2, -1)
-            if kind.startswith("MLC"):
-                edges = np.array(boundaries[kind], float).reshape(positions.shape[1] + 1)
-                shields[kind] = Leaves(kind.startswith("MLCX"), edges, positions)
-            else:
-                shields[kind] = Leaves.jaws(kind.endswith("X"), *positions[:, 0])
-        weight = float(point.CumulativeMetersetWeight) / float(beam.FinalCumulativeMetersetWeight)
-        stops.append((weight, dict(state), tuple(shields.values())))
-    segments = []
-    for (start, before, opening), (end, after, closing) in pairwise(stops):
-        if end <= start:
-            continue
-        angles = np.array([[float(one[tag]) for tag in _CARRIED if tag.endswith("Angle")] for one in (before, after)])
-        turn = (angles[1] - angles[0] + 180) % 360 - 180
-        if sense := {"CW": 1, "CC": -1}.get(before.get("GantryRotationDirection", "")):
-            whole_circle = 360 * (len(stops) == 2 and not turn[0])
-            turn[0] = sense * ((sense * turn[0]) % 360 + whole_circle)
-        travel = max(np.abs(a.positions - b.positions).max() for a, b in zip(opening, closing, strict=True))
-        steps = max(round(np.abs(turn).max() / _STEP_DEGREES), min(int(travel / 3) + 1, 8))
-        for share in (np.arange(steps) + 0.5) / steps:
-            between = (
-                replace(a, positions=a.positions + share * (b.positions - a.positions))
-                for a, b in zip(opening, closing, strict=True)
-            )
-            gantry, collimator, couch = (angles[0] + share * turn).tolist()
-            isocentre = tuple(map(float, before["IsocenterPosition"]))
-            segments.append(
-                Segment(monitor_units * (end - start) / steps, gantry, collimator, couch, isocentre, tuple(between))
-            )
-    if not segments:
-        raise ValueError("a beam's control points deliver nothing")
-    return segments
+def _is_tilted(point: Dataset) -> bool:
+    tilts = (float(point.get(keyword) or 0) for keyword in _TILTS)
+    return any(abs(shortest_turn(tilt)) > _TILT_TOLERANCE_DEGREES for tilt in tilts)
