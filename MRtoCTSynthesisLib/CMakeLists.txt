@@ -102,11 +102,18 @@ set(LIBRARY_PYTHON_SCRIPTS
   io/atomic.py
   io/cache.py
   io/cohort.py
+  io/cohort_layouts.py
   io/dicom/__init__.py
+  io/dicom/contour_planes.py
+  io/dicom/control_points.py
   io/dicom/export.py
   io/dicom/files.py
+  io/dicom/frames.py
   io/dicom/identity.py
   io/dicom/origin.py
+  io/dicom/regridding.py
+  io/dicom/rt_objects.py
+  io/dicom/rtdose.py
   io/dicom/rtplan.py
   io/dicom/rtstruct.py
   io/dicom/volume.py

@@ -1,5 +1,9 @@
+"""Exporting a synthetic CT and its structures as DICOM, checked by reading them back and by other programs."""
+
 import shutil
 import subprocess
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pydicom
@@ -13,43 +17,53 @@ from MRtoCTSynthesisLib.core.contours import fill, trace
 from MRtoCTSynthesisLib.core.geometry import Grid, resample, voxels_of
 from MRtoCTSynthesisLib.core.origin import Origin
 from MRtoCTSynthesisLib.core.structures import MaskStructure
+from MRtoCTSynthesisLib.model.prediction import Prediction
 
 PATIENT = NewPatient("山田^太郎", "0042", "hfs")
 
 
+class Export(NamedTuple):
+    """An exported folder, with the prediction and the structure that went into it."""
+
+    folder: Path
+    prediction: Prediction
+    shell: MaskStructure
+
+    def slice_files(self):
+        return sorted(self.folder.glob("CT*"))
+
+
 def needs(program):
+    """Skips a test unless the program is installed."""
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
 @pytest.fixture(scope="module")
 def exported(model, unseen, tmp_path_factory):
     """From an oblique, sagittal DICOM MR, with a hollow structure."""
-    folder, turn = tmp_path_factory.mktemp("export"), rigid((6, -4, 9), (10, 20, 30))
-    mr = moved(sitk.DICOMOrient(unseen.mr, "PIR"), turn)
-    prediction = model.synthesize(write_series(folder / "mr", mr, ImageType=["ORIGINAL", "PRIMARY", "M", "ND"]))
-    shell = MaskStructure(
-        "Hirn ä", moved(unseen.structures["Brain"] & ~unseen.structures["Lesion"] & 1, turn), (0, 1, 0)
-    )
+    folder = tmp_path_factory.mktemp("export")
+    motion = rigid((6, -4, 9), (10, 20, 30))
+    mr = moved(sitk.DICOMOrient(unseen.mr, "PIR"), motion)
+    not_distortion_corrected = ["ORIGINAL", "PRIMARY", "M", "ND"]
+    prediction = model.synthesize(write_series(folder / "mr", mr, ImageType=not_distortion_corrected))
+    brain_without_lesion = unseen.structures["Brain"] & ~unseen.structures["Lesion"] & 1
+    shell = MaskStructure("Hirn ä", moved(brain_without_lesion, motion), colour=(0, 1, 0))
     prediction.export_dicom(folder / "ct", structures=[shell])
-    return folder / "ct", prediction, shell
+    return Export(folder / "ct", prediction, shell)
 
 
 def test_the_series_is_axial_and_belongs_to_the_mr(exported):
-    slices = [pydicom.dcmread(path) for path in sorted(exported[0].glob("CT*"))]
+    slices = [pydicom.dcmread(path) for path in exported.slice_files()]
     first = slices[0]
-    assert (first.PatientName, first.PatientID, first.PatientPosition, first.StudyID) == (
-        "Müller^Zoë",
-        "P1",
-        "FFS",
-        "17",
-    )
+    assert (first.PatientName, first.PatientID) == ("Müller^Zoë", "P1")
+    assert (first.PatientPosition, first.StudyID) == ("FFS", "17")
     assert (first.StudyInstanceUID, first.FrameOfReferenceUID) == ("1.2.3.4", "1.2.3.5")
     assert (first.ImageOrientationPatient, first.ImageType[0]) == ([1, 0, 0, 0, 1, 0], "DERIVED")
-    assert len({one.SOPInstanceUID for one in slices}) == len(slices)
-    assert all(
-        first.get(tag) for tag in ("SeriesNumber", "AcquisitionNumber", "KVP", "RescaleIntercept", "RescaleSlope")
-    )
-    assert all(tag in first for tag in ("PositionReferenceIndicator", "ReferringPhysicianName"))
+    assert len({header.SOPInstanceUID for header in slices}) == len(slices)
+    for keyword in ("SeriesNumber", "AcquisitionNumber", "KVP", "RescaleIntercept", "RescaleSlope"):
+        assert first.get(keyword)
+    for keyword in ("PositionReferenceIndicator", "ReferringPhysicianName"):  # These may be empty.
+        assert keyword in first
     assert "forest, 4 cases" in first.DerivationDescription
     assert "not distortion-corrected" in first.ImageComments
 
@@ -57,7 +71,7 @@ def test_the_series_is_axial_and_belongs_to_the_mr(exported):
 @needs("dciodvfy")
 def test_dciodvfy_finds_no_error(exported, model, unseen, tmp_path):
     model.synthesize(unseen.mr).export_dicom(tmp_path, PATIENT)
-    for path in (exported[0] / "CT0007.dcm", exported[0] / "RS.dcm", tmp_path / "CT0001.dcm"):
+    for path in (exported.folder / "CT0007.dcm", exported.folder / "RS.dcm", tmp_path / "CT0001.dcm"):
         report = subprocess.run(["dciodvfy", path], capture_output=True, text=True).stderr
         assert "CTImage" in report or "RTStructureSet" in report
         assert not [line for line in report.splitlines() if "Error" in line]
@@ -69,22 +83,25 @@ def test_plastimatch_reads_the_same_hu_and_structure_in_the_same_places(exported
     outputs = ["--output-img", tmp_path / "ct.mha", "--output-prefix", tmp_path / "masks", "--xor-contours"]
     subprocess.run(["plastimatch", "convert", "--input", folder, *outputs], check=True, capture_output=True)
     read = sitk.ReadImage(tmp_path / "ct.mha")
-    assert np.abs(voxels_of(read) - voxels_of(resample(prediction.image, Grid.of(read), -1000))).max() <= 1
+    expected = resample(prediction.image, Grid.of(read), -1000)
+    assert np.abs(voxels_of(read) - voxels_of(expected)).max() <= 1
     assert voxels_of(read).max() > 900
-    assert mae(sitk.ReadImage(next((tmp_path / "masks").iterdir())), shell.on(Grid.of(read))) < 1e-4
+    mask = sitk.ReadImage(next((tmp_path / "masks").iterdir()))
+    assert mae(mask, shell.on(Grid.of(read))) < 1e-4
 
 
 def test_the_structure_reads_back_with_its_name_and_its_hole(exported):
-    (structure,) = read_structures(exported[0])
-    grid = Grid.of(sitk.ReadImage(sorted(exported[0].glob("CT*"))))
+    (structure,) = read_structures(exported.folder)
+    grid = Grid.of(sitk.ReadImage(exported.slice_files()))
     assert (structure.name, structure.colour) == ("Hirn ä", (0, 1, 0))
     assert structure.origin.frame_of_reference == Origin.of_identifiers(frame_of_reference="1.2.3.5").frame_of_reference
-    assert mae(structure.on(grid), exported[2].on(grid)) == 0
+    assert mae(structure.on(grid), exported.shell.on(grid)) == 0
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_filling_the_outlines_of_any_mask_gives_it_back(seed):
-    mask = np.random.default_rng(seed).random((17, 23)) < 0.1 + 0.08 * seed
+    share_inside = 0.1 + 0.08 * seed
+    mask = np.random.default_rng(seed).random((17, 23)) < share_inside
     assert np.array_equal(fill(trace(mask), mask.shape), mask)
 
 
@@ -93,13 +110,16 @@ def test_without_dicom_the_user_names_the_patient(model_path, model, unseen, uns
     assert run(*command) == 2
     assert "needs a new patient" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
     named = [*command, "--patient-name", PATIENT.name, "--patient-id", PATIENT.id, "--patient-position", "HFS"]
     assert run(*named) == 0
     assert "new frame of reference" in capsys.readouterr().out
     first = pydicom.dcmread(tmp_path / "ct" / "CT0001.dcm")
     assert (first.PatientName, first.PatientID) == (PATIENT.name, "0042")
     assert "head.mr2ct" in first.DerivationDescription
-    assert mae(sitk.ReadImage(sorted((tmp_path / "ct").iterdir())), model.predict(unseen.mr)) == 0
+    written = sitk.ReadImage(sorted((tmp_path / "ct").iterdir()))
+    assert mae(written, model.predict(unseen.mr)) == 0
+
     assert run(*named) == 2
     assert "already holds" in capsys.readouterr().err
 
@@ -110,13 +130,14 @@ def test_an_override_is_written_into_the_export(model, unseen, tmp_path):
 
 
 def test_what_would_go_to_the_wrong_patient_or_place_is_refused(exported, tmp_path):
-    prediction, shell = exported[1:]
+    prediction = exported.prediction
     with pytest.raises(UserError, match="belongs to the same patient"):
         prediction.export_dicom(tmp_path, PATIENT)
+
+    elsewhere = MaskStructure("x", exported.shell.mask, origin=Origin.of_identifiers(frame_of_reference="9.9"))
     with pytest.raises(UserError, match="another frame of reference"):
-        prediction.export_dicom(
-            tmp_path, structures=[MaskStructure("x", shell.mask, None, Origin.of_identifiers("", "9.9"))]
-        )
-    shifted = type(prediction)(moved(prediction.image, rigid((0, 0, 0), 2)), prediction.source)
+        prediction.export_dicom(tmp_path, structures=[elsewhere])
+
+    shifted = Prediction(moved(prediction.image, rigid((0, 0, 0), 2)), prediction.source)
     with pytest.raises(UserError, match="does not lie where its DICOM MR does"):
         shifted.export_dicom(tmp_path)
