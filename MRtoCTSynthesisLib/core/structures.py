@@ -36,10 +36,6 @@ class MaskStructure:
     colour: Colour | None = None
     origin: Origin = field(default_factory=Origin)
 
-    @property
-    def frame_of_reference(self) -> str:
-        return self.origin.frame_of_reference
-
     def on(self, grid: Grid, transform: sitk.Transform | None = None) -> sitk.Image:
         """The structure as a mask on a grid. A `transform` takes the grid's points to the structure's."""
         return resample(self.mask, grid, 0, transform, nearest=True)
@@ -68,10 +64,6 @@ class ContourStructure:
     outlines: list[list[np.ndarray]]
     colour: Colour | None = None
     origin: Origin = field(default_factory=Origin)
-
-    @property
-    def frame_of_reference(self) -> str:
-        return self.origin.frame_of_reference
 
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The lowest and the highest corner of the box around the structure, in millimetres along its own axes."""

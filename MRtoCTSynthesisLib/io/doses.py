@@ -36,13 +36,6 @@ class Dose:
     summation: str = ""
     origin: Origin = field(default_factory=Origin)
 
-    def check_frame(self, other: str, what: str) -> None:
-        if self.origin.frame_of_reference and other and other != self.origin.frame_of_reference:
-            raise UserError(
-                f"{what} is in another frame of reference than the dose, so their coordinates do not match. "
-                "Export both on the same image."
-            )
-
     def check_comparable(self, other: "Dose") -> None:
         """Raise a `UserError` if the two doses are summed differently, or if only one is in relative units."""
         if self.summation and other.summation and self.summation != other.summation:
