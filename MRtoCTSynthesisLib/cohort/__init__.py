@@ -1,1 +1,1 @@
-"""Surveying and preparing the cases that a model learns from."""
+"""Surveying and preparing the cases that a model learns from. Start reading at preparation.py."""

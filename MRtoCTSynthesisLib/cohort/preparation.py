@@ -1,6 +1,5 @@
 """Preparing a whole cohort for training: checks, alignment, and the space that the patients share."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,32 +7,74 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from .. import __version__
 from ..core.errors import UserError
-from ..core.geometry import Grid, resample, voxels_of
+from ..core.geometry import resample, voxels_of
 from ..core.parallel import parallel_map
 from ..core.progress import Progress
-from ..io.cache import recall, remember
 from ..io.cohort import Cohort
 from ..io.volumes import read_volume
 from ..preprocessing.couch import without_couch
 from ..preprocessing.prepare import PreparedCase, add_target, prepare_scan
 from ..preprocessing.recipe import Recipe
 from ..registration.common_space import find_common_space
-from ..registration.register import Alignment, check_alignment, register
+from .alignment import align_target
+from .case_findings import CaseFinding, CaseKind, leaves_out
+from .cases import CASES_AT_ONCE, Pairing, read_case
 from .checks import check_inputs_in_line
+from .folds import Fingerprint, take_fingerprint
 from .quality import CaseQuality, write_summary
-from .survey import Survey, read_case, repeated_scans, survey_case
+from .survey import Survey, left_out_note, list_faults, survey_cohort
 
-_FINEST_MM = 0.95
-_NOT_ALIGNED_MM = 5.0
-_AT_ONCE = 4  # Cases whose whole scans are in memory together.
+_FINEST_SPACING_MM = 0.95  # Of the working grid, however fine the scans are.
+# Shares of the progress. The rest is for finding the common space.
+_SURVEY_SHARE = 0.15
+_PREPARATION_SHARE = 0.8
 
 Draw = Callable[[CaseQuality, PreparedCase, Recipe], None]  # Saves a case's picture.
 
 
 @dataclass(frozen=True)
+class QualityOutput:
+    """Where the results of quality control are saved.
+
+    Attributes:
+        folder: Gets the table of all cases. None for no table.
+        draw: Is called with each case that could be prepared. None for no pictures.
+    """
+
+    folder: Path | None = None
+    draw: Draw | None = None
+
+
+@dataclass(frozen=True)
+class ScreenedCase:
+    """One case, after quality control.
+
+    Attributes:
+        survey: The first look at it.
+        quality: All that was found, and whether it is used.
+        prepared: Its images on the working grid. None if it is left out.
+        fingerprint: None if it is left out, or if none was asked for.
+    """
+
+    survey: Survey
+    quality: CaseQuality
+    prepared: PreparedCase | None = None
+    fingerprint: Fingerprint | None = None
+
+
+@dataclass(frozen=True)
 class PreparedCohort:
+    """All that a method learns from, and what a model remembers of it.
+
+    Attributes:
+        recipe: How the images were prepared.
+        cases: Those that are used.
+        template: Their average, if they share a common space.
+        digests: The `image_digest` of each of their inputs and targets.
+        quality: What was found in every case, also in those that are left out.
+    """
+
     recipe: Recipe
     cases: list[PreparedCase]
     template: sitk.Image | None
@@ -41,107 +82,135 @@ class PreparedCohort:
     quality: list[CaseQuality]
 
 
-def prepare_cohort(
-    cohort: Cohort,
-    inputs: tuple[str, ...],
-    target: str,
-    alignment: str,
-    qc_folder: Path | None,
-    progress: Progress,
-    draw: Draw | None = None,
-) -> PreparedCohort:
-    """`alignment` is "none" for pairs that already lie on one another."""
-    names = (*inputs, target)
-    surveys = parallel_map(
-        lambda case: survey_case(case, names), cohort.cases, progress.part(0.15, "Checking"), _AT_ONCE
-    )
-    usable = _report_faults(cohort, surveys, progress)
-    spacing = np.maximum(np.median([survey.spacing for survey in usable], axis=0), _FINEST_MM)
-    recipe = Recipe(inputs, target, tuple(spacing.round(3).tolist()), alignment=alignment)
-    recipe = replace(recipe, between_mrs=not recipe.target_is_ct)
-
-    def prepare(survey: Survey) -> tuple[PreparedCase | None, CaseQuality]:
-        quality = CaseQuality(survey.case.name, survey.left_out, survey.remarks)
-        try:
-            return (None if survey.left_out else _prepare(survey, recipe, quality, draw)), quality
-        except UserError as error:
-            quality.left_out = str(error)
-            return None, quality
-
-    step = "Preparing" if alignment == "none" else "Aligning"
-    cases, quality = zip(*parallel_map(prepare, surveys, progress.part(0.8, step), _AT_ONCE), strict=True)
-    if qc_folder is not None:
-        write_summary(qc_folder, quality)
-    kept = [(survey, case) for survey, case, one in zip(surveys, cases, quality, strict=True) if not one.left_out]
-    if not kept:
-        raise UserError(f"No case can be used. {_listed([(one.name, one.left_out) for one in quality])}")
-    for survey, one in zip(surveys, quality, strict=True):
-        if one.left_out and not survey.left_out:
-            progress.note(f"{one.name} is left out. {one.left_out}")
-    kvps = sorted({survey.kvp for survey, _ in kept if survey.kvp})
-    if len(kvps) > 1:
-        progress.note(f"The CTs mix {', '.join(f'{kvp:g}' for kvp in kvps)} kVp, and bone has other HU at each.")
-    scans, template = find_common_space([case.scan for _, case in kept])
+def prepare_cohort(cohort: Cohort, pairing: Pairing, output: QualityOutput, progress: Progress) -> PreparedCohort:
+    """Check and prepare every case as `screen_cohort` does, and place those that are used in a common space."""
+    recipe, screened = screen_cohort(cohort, pairing, output, progress)
+    cases = [case.prepared for case in screened if case.prepared is not None]
+    placed_scans, template = find_common_space([case.scan for case in cases])
     progress.finish()
+
+    digests: list[str] = []
+    for case in screened:
+        if case.quality.is_used:
+            digests += case.survey.digests
     return PreparedCohort(
-        replace(recipe, common_space=template is not None, kvp=kvps[0] if len(kvps) == 1 else None),
-        [replace(case, scan=scan) for (_, case), scan in zip(kept, scans, strict=True)],
-        template,
-        [digest for survey, _ in kept for digest in survey.digests],
-        list(quality),
+        recipe=replace(recipe, common_space=template is not None),
+        cases=[replace(case, scan=scan) for case, scan in zip(cases, placed_scans, strict=True)],
+        template=template,
+        digests=digests,
+        quality=[case.quality for case in screened],
     )
 
 
-def _report_faults(cohort: Cohort, surveys: Sequence[Survey], progress: Progress) -> list[Survey]:
-    unreadable = cohort.faults + [(survey.case.name, survey.error) for survey in surveys if survey.error]
-    unfit = [(survey.case.name, survey.left_out) for survey in surveys if survey.left_out]
-    if unreadable or len(unfit) == len(surveys):
-        raise UserError(f"Mend or remove these cases. {_listed(unreadable + unfit)}")
-    for name, reason in unfit:
-        progress.note(f"{name} is left out. {reason}")
-    for remark in [f"{one.case.name}: {remark}" for one in surveys for remark in one.remarks] + repeated_scans(surveys):
-        progress.note(remark)
-    return [survey for survey in surveys if not survey.left_out]
+def screen_cohort(
+    cohort: Cohort, pairing: Pairing, output: QualityOutput, progress: Progress, with_fingerprints: bool = False
+) -> tuple[Recipe, list[ScreenedCase]]:
+    """Check every case, align it and put it on the working grid, and so find out which can be learned from.
+
+    Args:
+        cohort: The cases.
+        pairing: Names their images, and says how to align them.
+        output: Where to save the table and the pictures of quality control.
+        progress: Follows the work, and gets a note for each case that is left out and for each remark.
+        with_fingerprints: Whether to take each case's fingerprint too, while its images are in memory.
+
+    Returns:
+        How the images were prepared, and every case in the cohort's order.
+
+    Raises:
+        UserError: A case is incomplete or cannot be read, or no case can be used.
+    """
+    # Each case is read twice, on purpose. The working grid depends on all the surveys, and to keep the whole scans
+    # until it is known would take memory in proportion to the cohort.
+    surveys = survey_cohort(cohort, pairing, progress.part(_SURVEY_SHARE, "Checking"))
+    recipe = _choose_recipe(surveys, pairing)
+    preparer = _CasePreparer(pairing, recipe, output.draw, with_fingerprints)
+    step = "Preparing" if pairing.already_aligned else "Aligning"
+    screened = parallel_map(preparer.screen, surveys, progress.part(_PREPARATION_SHARE, step), CASES_AT_ONCE)
+
+    if output.folder is not None:
+        write_summary(output.folder, [case.quality for case in screened])
+    _report_cases_left_out(screened, progress)
+    used = [case.survey for case in screened if case.quality.is_used]
+    return replace(recipe, kvp=_common_kvp(used, progress)), screened
 
 
-def _listed(faults: Sequence[tuple[str, str]]) -> str:
-    return " ".join(f"[{name}] {fault[:1].upper()}{fault[1:]}" for name, fault in faults)
+def _choose_recipe(surveys: Sequence[Survey], pairing: Pairing) -> Recipe:
+    """The working grid takes the median spacing of the cases that are fit."""
+    median_spacing = np.median([survey.spacing for survey in surveys if survey.is_fit], axis=0)
+    spacing = np.maximum(median_spacing, _FINEST_SPACING_MM)
+    return Recipe(
+        inputs=pairing.inputs,
+        target=pairing.target,
+        spacing=tuple(spacing.round(3).tolist()),
+        alignment=pairing.alignment,
+        between_mrs=not pairing.target_is_ct,
+    )
 
 
-def _prepare(survey: Survey, recipe: Recipe, quality: CaseQuality, draw: Draw | None) -> PreparedCase:
-    (*inputs, target), mask = read_case(survey.case, (*recipe.inputs, recipe.target))
-    scan = prepare_scan(inputs, recipe)
-    target = without_couch(target) if recipe.target_is_ct else target
-    objections = [finding.sentence for finding in check_inputs_in_line(scan, recipe.inputs)]
-    if recipe.alignment == "none":
-        alignment, apart = check_alignment(inputs[0], target)
-        if alignment.failed or apart > _NOT_ALIGNED_MM:
-            objections.append(f"Its {recipe.target} does not lie on its MR, though it was said to be aligned.")
-    else:
-        alignment = cached_alignment(inputs[0], target, recipe.alignment)
-        if alignment.failed:
-            objections.append(
-                f"Its {recipe.target} could not be aligned to its MR. Do both show the same part of one patient?"
-            )
-    quality.score, quality.alignment, quality.left_out = alignment.score, alignment.describe(), " ".join(objections)
-    case = add_target(scan, inputs[0], target, mask, recipe, alignment.quick_transform(scan.grid))
-    further = {name: read_volume(source) for name, source in survey.case.further.items()}
-    case = replace(case, further={name: resample(one, scan.grid, nearest=True) for name, one in further.items()})
-    if draw is not None:
-        draw(quality, case, recipe)
-    if not (quality.left_out or voxels_of(case.mask).any()):
-        raise UserError("Its mask does not overlap the body in the MR.")
-    return case
+@dataclass(frozen=True)
+class _CasePreparer:
+    """Does the work on a single case. It is the same for all, so threads share it."""
+
+    pairing: Pairing
+    recipe: Recipe
+    draw: Draw | None
+    with_fingerprint: bool
+
+    def screen(self, survey: Survey) -> ScreenedCase:
+        """Prepare a case that is fit. A fault leaves it out, and does not stop the others."""
+        name = survey.case.name
+        if not survey.is_fit:
+            return ScreenedCase(survey, CaseQuality.of(name, survey.findings))
+        try:
+            return self._prepare(survey)
+        except UserError as error:
+            fault = CaseFinding(CaseKind.CANNOT_BE_PREPARED, str(error))
+            return ScreenedCase(survey, CaseQuality.of(name, [*survey.findings, fault]))
+
+    def _prepare(self, survey: Survey) -> ScreenedCase:
+        images = read_case(survey.case, self.pairing)
+        further = {name: read_volume(source) for name, source in survey.case.further.items()}
+        fingerprint = take_fingerprint(survey, images, further) if self.with_fingerprint else None
+
+        scan = prepare_scan(images.inputs, self.recipe)
+        findings = [*survey.findings, *check_inputs_in_line(scan, self.pairing.inputs)]
+
+        if self.pairing.target_is_ct:
+            images = replace(images, target=without_couch(images.target))
+        alignment, misalignments = align_target(images.mr, images.target, self.pairing)
+        findings += misalignments
+
+        transform = alignment.quick_transform(scan.grid)
+        prepared = add_target(scan, images.mr, images.target, images.mask, self.recipe, transform)
+        further = {name: resample(image, scan.grid, nearest=True) for name, image in further.items()}
+        prepared = replace(prepared, further=further)
+        # After a failed alignment the mask may miss the body too, and would be blamed wrongly.
+        if not leaves_out(findings) and not voxels_of(prepared.mask).any():
+            findings.append(CaseFinding(CaseKind.MASK_MISSES_BODY))
+
+        quality = CaseQuality.of(survey.case.name, findings, alignment)
+        if self.draw is not None:
+            self.draw(quality, prepared, self.recipe)
+        if not quality.is_used:
+            return ScreenedCase(survey, quality)
+        return ScreenedCase(survey, quality, prepared, fingerprint)
 
 
-def cached_alignment(fixed: sitk.Image, moving: sitk.Image, kind: str) -> Alignment:
-    digest = hashlib.sha256(f"{__version__} {kind}".encode())
-    for image in (fixed, moving):
-        digest.update(Grid.of(image).corners().round(3).tobytes())
-        digest.update(str(image.GetSize()).encode() + voxels_of(image).dtype.str.encode())
-        digest.update(voxels_of(image).data)
-    if (arrays := recall(digest.hexdigest())) is not None:
-        return Alignment.from_arrays(arrays)
-    alignment = register(fixed, moving, kind)
-    remember(digest.hexdigest(), alignment.arrays())
-    return alignment
+def _report_cases_left_out(screened: Sequence[ScreenedCase], progress: Progress) -> None:
+    if not any(case.quality.is_used for case in screened):
+        faults = [(case.quality.name, case.quality.left_out) for case in screened]
+        raise UserError(f"No case can be used. {list_faults(faults)}")
+    for case in screened:
+        # The survey has already reported those that it found unfit.
+        if case.survey.is_fit and not case.quality.is_used:
+            progress.note(left_out_note(case.quality.name, case.quality.left_out))
+
+
+def _common_kvp(surveys: Sequence[Survey], progress: Progress) -> float | None:
+    """The tube voltage of the CTs that state one. If they differ there is none, and the user is told."""
+    kvps = sorted({survey.kvp for survey in surveys if survey.kvp})
+    if len(kvps) > 1:
+        listed = ", ".join(f"{kvp:g}" for kvp in kvps)
+        progress.note(f"The CTs mix {listed} kVp, and bone has other HU at each.")
+    return kvps[0] if len(kvps) == 1 else None

@@ -1,3 +1,5 @@
+"""Jobs on a Dask cluster that the tests start on this machine."""
+
 import os
 import socket
 import threading
@@ -21,21 +23,26 @@ def cluster():
 
 
 def kill_a_busy_worker(cluster, killed):
+    """Wait until one of the cluster's workers has a job, kill it, and add its address to `killed`."""
     with distributed.Client(cluster.scheduler_address, set_as_default=False) as client:
         client.wait_for_workers(2)
-        processes, deadline = client.run(os.getpid), time.monotonic() + 60
-        while not killed and time.monotonic() < deadline:
+        process_ids = client.run(os.getpid)
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
             for address, keys in client.processing().items():
-                if not killed and any("on_worker" in str(key) for key in keys):
-                    psutil.Process(processes[address]).kill()
+                if any("on_worker" in str(key) for key in keys):
+                    psutil.Process(process_ids[address]).kill()
                     killed.append(address)
+                    return
             time.sleep(0.02)
 
 
 @pytest.fixture
 def sabotaged(cluster):
+    """The address of a cluster that loses one worker in the middle of a job."""
     killed = []
-    (thread := threading.Thread(target=kill_a_busy_worker, args=(cluster, killed))).start()
+    thread = threading.Thread(target=kill_a_busy_worker, args=(cluster, killed))
+    thread.start()
     yield cluster.scheduler_address
     thread.join()
     assert killed

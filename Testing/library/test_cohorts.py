@@ -12,7 +12,7 @@ from PIL import Image
 from support import QUICK, changed, head_cases, mae, moved, rigid, run, small_head
 
 from MRtoCTSynthesisLib import Case, Progress, UserError, load_model, predict_cohort, train
-from MRtoCTSynthesisLib.cohort import preparation
+from MRtoCTSynthesisLib.cohort import alignment
 from MRtoCTSynthesisLib.io.cache import cache_size, clear_cache
 from MRtoCTSynthesisLib.io.cohort import read_cohort
 from MRtoCTSynthesisLib.phantoms import pelvis_phantom
@@ -53,7 +53,7 @@ def test_unaligned_dicom_is_paired_aligned_and_pictured(exports, unseen, tmp_pat
 
     first = (tmp_path / "site.mr2ct").read_bytes()
     assert cache_size()[0] == 3
-    monkeypatch.setattr(preparation, "register", None)
+    monkeypatch.setattr(alignment, "register", None)
     assert run(*command) == 0
     assert (tmp_path / "site.mr2ct").read_bytes() == first
     assert run("cache", "--clear") == 0
@@ -97,7 +97,7 @@ def test_all_faults_are_reported_at_once_before_anything_is_aligned(cohort, tmp_
     (folder / "patient1" / "ct.nii.gz").unlink()
     (folder / "patient2" / "mr.nii.gz").write_bytes(b"")
     sitk.WriteImage(small_head(3).ct + 1024, folder / "patient3" / "ct.nii.gz")
-    monkeypatch.setattr(preparation, "register", None)
+    monkeypatch.setattr(alignment, "register", None)
     with pytest.raises(UserError, match=r"patient1. It has no ct.*patient2.*cut short.*patient3. Its CT is not in HU"):
         train(folder)
 

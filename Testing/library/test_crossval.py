@@ -1,5 +1,8 @@
+"""Cross-validation: its folds, its tables, and resuming."""
+
 import csv
 import dataclasses
+import json
 import shutil
 
 import numpy as np
@@ -9,10 +12,16 @@ from scipy import stats
 from support import head_cases, run, small_head
 
 from MRtoCTSynthesisLib import Cancelled, Progress, UserError, crossval, evaluate, train
+from MRtoCTSynthesisLib.cohort.folds import Fingerprint, assign_folds
+from MRtoCTSynthesisLib.core.findings import Finding, Kind
+from MRtoCTSynthesisLib.evaluation.case_result import CaseResult, all_scores
+from MRtoCTSynthesisLib.evaluation.contrast import score_contrast
+from MRtoCTSynthesisLib.evaluation.scores import score
 from MRtoCTSynthesisLib.workflows.crossval import fold
 from MRtoCTSynthesisLib.workflows.crossval.variants import parse_variants
 
-FOREST, MIMECS = "<b>few</b>=forest:trees,trees=4,samples=9000,stages=2", "mimecs:samples=5000,overlap=eighth"
+FOREST = "<b>few</b>=forest:trees,trees=4,samples=9000,stages=2"  # It has stages, and a label that must be escaped.
+MIMECS = "mimecs:samples=5000,overlap=eighth"
 
 
 def table(path):
@@ -22,6 +31,7 @@ def table(path):
 
 @pytest.fixture(scope="module")
 def results(cohort, tmp_path_factory):
+    """The results folder of two methods on four patients, of whom the first has a structure."""
     folder = tmp_path_factory.mktemp("crossval")
     shutil.copytree(cohort, folder / "cohort")
     sitk.WriteImage(small_head(1).structures["Lesion"], folder / "cohort" / "patient1" / "GTV.nii.gz")
@@ -41,11 +51,16 @@ def test_the_tables_sum_up_the_cases(results):
     cases = table(results / "cases.csv")
     first, second = np.reshape([float(row["MAE (HU)"]) for row in cases], (2, 4))
     expected = first.mean(), first.std(ddof=1), np.median(first), *np.percentile(first, (10, 90))
-    assert list(map(float, list(table(results / "summary.csv")[0].values())[3:])) == pytest.approx(expected, abs=0.02)
+    summary = table(results / "summary.csv")[0]
+    found = [float(summary[column]) for column in ("Mean", "s.d.", "Median", "10th percentile", "90th percentile")]
+    assert found == pytest.approx(expected, abs=0.02)
+
     test = table(results / "paired-tests.csv")[0]
     assert float(test["p, paired t"]) == pytest.approx(stats.ttest_rel(first, second).pvalue, rel=0.06)
     stages = [float(row["Mean"]) for row in table(results / "stages.csv") if row["Score"] == "MAE (HU)"]
-    assert stages[0] != stages[-1] == pytest.approx(first.mean(), abs=0.02)
+    assert stages[0] != stages[-1]
+    assert stages[-1] == pytest.approx(first.mean(), abs=0.02)
+
     changes = [row["Change in Dmean (%)"] for row in cases]
     assert [change == "n/a" for change in changes] == [False, True, True, True] * 2
     assert 0 < abs(float(changes[0])) < 2
@@ -55,9 +70,15 @@ def test_the_tables_sum_up_the_cases(results):
 
 
 def test_it_resumes_after_an_interruption_and_redoes_what_a_changed_case_touches(tmp_path, monkeypatch):
-    trained, real_train, cases = [], fold.train, head_cases(3)
-    monkeypatch.setattr(fold, "train", lambda cases, **options: trained.append(cases) or real_train(cases, **options))
-    progress = Progress(on_note=lambda _: progress.cancel())
+    trained = []
+
+    def train_and_record(cases, **options):
+        trained.append(cases)
+        return train(cases, **options)
+
+    monkeypatch.setattr(fold, "train", train_and_record)
+    cases = head_cases(3)
+    progress = Progress(on_note=lambda _: progress.cancel())  # The first note comes after the first fold.
     with pytest.raises(Cancelled):
         crossval(cases, tmp_path, [MIMECS], aligned=True, progress=progress)
     resumed = crossval(cases, tmp_path, [MIMECS], aligned=True)
@@ -66,6 +87,35 @@ def test_it_resumes_after_an_interruption_and_redoes_what_a_changed_case_touches
     cases[0] = dataclasses.replace(cases[0], mask=small_head(1).structures["Brain"])
     assert crossval(cases, tmp_path, [MIMECS], aligned=True).results != resumed.results
     assert len(trained) == 9
+
+
+def test_a_saved_fold_of_another_form_is_done_again(tmp_path):
+    first = crossval(head_cases(2), tmp_path, [MIMECS], aligned=True)
+    of_release_0_2, damaged = (tmp_path / "folds").iterdir()
+    entry = {"case": "head1", "scores": {"MAE (HU)": 1.0}, "stages": [], "dose": {}, "remarks": []}
+    of_release_0_2.write_text(json.dumps([entry]))
+    damaged.write_text('[{"case": "he')
+    assert crossval(head_cases(2), tmp_path, [MIMECS], aligned=True) == first
+
+
+def test_a_result_keeps_its_findings_and_failures_when_it_is_saved():
+    refusal = Finding(Kind.UNLIKE_TRAINING, ("mr",), (2.5,))
+    result = CaseResult("a", {"MAE (HU)": 50.0, "SSIM": None}, overridden=(refusal,), dose_failure="No target.")
+    loaded = CaseResult.from_json(json.loads(json.dumps(result.as_json())))
+    assert loaded == result
+    assert loaded.remarks == [f"OVERRIDDEN: {refusal.sentence}", "No dose: No target."]
+
+
+def test_the_main_scores_have_the_same_names_as_elsewhere(unseen):
+    other = small_head(1)
+    for scores in (score(other.ct, unseen.ct, unseen.mask), score_contrast(other.mr, unseen.mr, unseen.mask)):
+        assert all_scores(scores) == {name: value for name, value, _ in scores.values()}
+
+
+def test_cases_that_are_linked_through_a_third_are_one_patient():
+    marks = [{"scan 1"}, {"scan 2"}, {"ID 3"}, {"scan 1", "ID 3"}]
+    fingerprints = [Fingerprint("", frozenset(of_case)) for of_case in marks]
+    assert assign_folds(fingerprints, folds=None, seed=0) == [1, 2, 1, 1]
 
 
 def test_a_patient_who_is_listed_twice_is_held_out_as_one_and_a_bad_pair_is_left_out(tmp_path):
@@ -91,8 +141,11 @@ def test_a_table_of_the_users_is_not_replaced(cohort, tmp_path):
 
 def test_methods_are_read_as_people_type_them():
     (variant,) = parse_variants([" S-M = Forest: Paper, min-leaf = 7, structured=No, min_gain=2,"])
-    assert (variant.label, variant.settings.min_leaf, variant.settings.structured) == ("S-M", 7, False)
-    assert (variant.settings.features, variant.settings.min_gain) == ("paper", 2)
+    assert variant.label == "S-M"
+    assert variant.settings.min_leaf == 7
+    assert variant.settings.structured is False
+    assert variant.settings.features == "paper"
+    assert variant.settings.min_gain == 2
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Comparing methods on patients that they never saw."""
+"""Comparing methods on patients that they never saw. Start reading at run.py."""

@@ -1,41 +1,40 @@
-"""Cross-validation that keeps each finished fold, and so resumes."""
+"""A whole cross-validation: checking the cohort, planning the folds, running them and collecting their results."""
 
-import dataclasses
-import hashlib
-import json
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-
-import numpy as np
+from typing import NamedTuple
 
 from ... import __version__
-from ...cohort.digests import image_digest
-from ...cohort.preparation import prepare_cohort
-from ...cohort.survey import read_case
-from ...core.cluster import run_jobs
+from ...cohort.cases import NO_ALIGNMENT, CohortSource, Pairing, find_cases
+from ...cohort.digests import digest_of_values
+from ...cohort.folds import FEWEST_FOLDS, Fingerprint, assign_folds
+from ...cohort.preparation import screen_cohort
 from ...core.errors import UserError
-from ...core.geometry import Grid, voxels_of
-from ...core.parallel import parallel_map, using_threads
+from ...core.parallel import using_threads
 from ...core.progress import Progress
-from ...io.atomic import check_writable, whole_output
-from ...io.cohort import Case
-from ...io.dicom.files import patient_of
-from ...io.dicom.volume import source_header
-from ...io.volumes import read_volume
+from ...evaluation.case_result import CaseResult
+from ...io.cohort import Case, Cohort
 from ...methods import METHODS
-from ...reporting.quality import picture_writer
-from ..train import check_options, checked_names, find_cases
-from .fold import CaseResult, Fold, Study, run_fold
-from .report import FILES, REPORT, write_report
-from .tables import CrossValidation
-from .variants import parse_variants
+from ...reporting.crossval_tables import CrossValidation
+from ..train import check_options, checked_names, quality_output
+from .fold import Fold, Study
+from .report import check_results_folder, write_results
+from .resuming import run_or_resume
+from .variants import Variant, parse_variants
 
-_STORE = "folds"
+_SCREENING_SHARE = 0.05  # Of the progress. The rest is for the folds.
+
+
+class _Screening(NamedTuple):
+    """What a cross-validation keeps of quality control."""
+
+    cases: list[Case]  # Those that can be used.
+    fingerprints: list[Fingerprint]  # One for each of them.
+    left_out: dict[str, str]  # For the name of each of the others, the reason.
 
 
 def crossval(
-    cohort: str | os.PathLike[str] | Sequence[Case],
+    cohort: CohortSource,
     folder: str | Path,
     methods: Sequence[str] = ("forest",),
     *,
@@ -51,101 +50,123 @@ def crossval(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> CrossValidation:
-    """Each of `methods` is written as in "forest" or "few=forest:paper,trees=5". Without `folds`, leave one out."""
-    progress, folder, variants = progress or Progress(), Path(folder), parse_variants(methods)
-    abouts = [METHODS[variant.method] for variant in variants]
-    names = checked_names(inputs, target, all(about.adapts for about in abouts))
+    """Compare methods on patients that they never saw.
+
+    The patients are divided into folds. For each fold and method, a model is trained on all other patients and
+    scored on those of the fold. Cases that share a scan or a DICOM patient ID are held out together. Finished folds
+    are saved, so the same call resumes after an interruption; a changed image or setting is redone.
+
+    Args:
+        cohort: A folder with a folder for each case, a folder of DICOM exports, a CSV file of paths, or a list
+            of `Case`.
+        folder: For the results: report.html, its tables as CSV, the finished folds and a picture of each case.
+        methods: Each is written as [LABEL=]METHOD[:PRESET,setting=value,...], such as "atlas" or
+            "few=forest:paper,trees=5".
+        folds: How many, from 2 to the number of patients. By default each patient is held out in turn.
+        aligned: Whether each target already lies on its MR. That is still checked.
+        alignment: Otherwise, how it is registered to its MR: "rigid", "affine" or "bspline".
+        inputs: The names of the images to learn from, as a list or as one text with commas.
+        target: The name of the image to learn. Only one that is named "ct" is in HU.
+        series: Numbers or parts of descriptions, to choose among a patient's DICOM series.
+        structure: The name of a mask. In each case that has it, beams are fitted to it, and the doses on the
+            synthetic and the real CT are compared. Empty for no doses.
+        seed: Of the division into folds and of every training, 0 or more.
+        scheduler: The address of a Dask scheduler, whose workers then run the folds. By default they run here.
+        threads: How many to use on this machine. By default, one for each core.
+        progress: Follows the work, gets a note for each fold and each case that is left out, and can cancel.
+
+    Returns:
+        The result of each method on each case, with the tables that sum them up.
+
+    Raises:
+        UserError: An option is wrong, a case is incomplete or cannot be read, too few patients can be used, or the
+            results would replace other files.
+        Cancelled: `progress` was cancelled.
+
+    Example:
+        Two coarse phantoms, and settings that make it quick rather than good:
+
+        >>> import tempfile
+        >>> from MRtoCTSynthesisLib import Case
+        >>> from MRtoCTSynthesisLib.phantoms import head_phantom
+        >>> heads = {f"head{seed}": head_phantom(seed, (3, 3, 3)) for seed in (1, 2)}
+        >>> cases = [Case(name, [head.mr], head.ct) for name, head in heads.items()]
+        >>> methods = ["quick=forest:samples=3000,trees=4,filter_steps=20"]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     outcome = crossval(cases, folder, methods, aligned=True)
+        >>> outcome.fold_of
+        {'head1': 1, 'head2': 2}
+        >>> list(outcome.values("quick", "MAE (HU)"))
+        ['head1', 'head2']
+    """
+    progress = progress or Progress()
+    folder = Path(folder)
+    variants = parse_variants(methods)
+    input_names = checked_names(inputs, target, all(METHODS[variant.method].adapts for variant in variants))
     check_options(seed, alignment)
-    if folds is not None and folds < 2:
-        raise UserError(f"Cross-validation takes at least 2 folds, not {folds}.")
-    _check_folder(folder, cohort)
-    study = Study(names, target, "none" if aligned else alignment, seed, structure)
-    further = dict.fromkeys([*[structure] * bool(structure), *(name for one in abouts for name in one.further_files)])
-    found = find_cases(cohort, names, target, series, list(further))
+    if folds is not None and folds < FEWEST_FOLDS:
+        raise UserError(f"Cross-validation takes at least {FEWEST_FOLDS} folds, not {folds}.")
+    check_results_folder(folder, cohort)
+
+    pairing = Pairing(input_names, target, NO_ALIGNMENT if aligned else alignment)
+    study = Study(pairing, seed, structure)
+    found = find_cases(cohort, pairing, series, _further_files(structure, variants))
     if len({case.name for case in found.cases}) < len(found.cases):
         raise UserError("Two cases have the same name. Give each a name of its own.")
+
     with using_threads(threads):
-        # Only the verdict on each case is kept. It depends on that case's own images.
-        quality = prepare_cohort(
-            found, names, target, study.alignment, folder / "qc", progress.part(0.05), picture_writer(folder / "qc")
-        ).quality
-        cases = [case for case, one in zip(found.cases, quality, strict=True) if not one.left_out]
-        contents, identities = zip(
-            *parallel_map(lambda case: _fingerprints(case, study), cases, at_once=4), strict=True
-        )
-        fold_of, jobs = _assign_folds(identities, folds, seed), []
-        for variant in variants:
-            for number in range(max(fold_of) + 1):
-                held = [own == number for own in fold_of]
-                training, tested = ([c for c, out in zip(cases, held, strict=True) if out == side] for side in (0, 1))
-                key = _digest(__version__, study, variant.method, variant.settings, contents, held)
-                jobs.append(Fold(study, variant, training, tested, key))
-        done = _run(jobs, folder / _STORE, scheduler, progress.part(0.95))
-    results = {
-        variant.label: sorted(
-            (result for job in jobs if job.variant is variant for result in done[job.key]), key=lambda one: one.case
-        )
-        for variant in variants
-    }
-    left_out = {one.name: one.left_out for one in quality if one.left_out}
-    outcome = CrossValidation(results, {case.name: 1 + own for case, own in zip(cases, fold_of, strict=True)}, left_out)
-    write_report(folder, outcome, study, variants)
+        screening = _screen(found, pairing, folder / "qc", progress.part(_SCREENING_SHARE))
+        fold_numbers = assign_folds(screening.fingerprints, folds, seed)
+        fold_of = {case.name: number for case, number in zip(screening.cases, fold_numbers, strict=True)}
+        planned = _plan_folds(study, variants, screening, fold_of)
+        finished = run_or_resume(planned, folder, scheduler, progress.part(1 - _SCREENING_SHARE))
+
+    outcome = CrossValidation(_results_by_label(planned, finished), fold_of, screening.left_out)
+    write_results(folder, outcome, study, variants)
     progress.finish()
     return outcome
 
 
-def _check_folder(folder: Path, cohort: object) -> None:
-    """Only the files of an earlier run may be replaced."""
-    table = Path(cohort).resolve() if isinstance(cohort, str | os.PathLike) else None
-    for path in (folder / name for name in FILES):
-        if path.exists() and (path.resolve() == table or not (folder / _STORE).is_dir()):
-            raise UserError(f"{path} would be replaced. Give a new folder for the results.")
-    check_writable(folder / REPORT)
+def _further_files(structure: str, variants: Sequence[Variant]) -> list[str]:
+    """The names of the files that are wanted of a case besides its scans and its mask, each once."""
+    names = [structure] if structure else []
+    for variant in variants:
+        names += METHODS[variant.method].further_files
+    return list(dict.fromkeys(names))
 
 
-def _fingerprints(case: Case, study: Study) -> tuple[str, set[str]]:
-    """A hash of all that the case holds, and the marks by which its patient can be known in another case."""
-    images, mask = read_case(case, (*study.inputs, study.target))
-    everything = [*images, *filter(None, [mask]), *map(read_volume, case.further.values())]
-    parts = [(hashlib.sha256(voxels_of(one).data).hexdigest(), Grid.of(one).corners().round(3)) for one in everything]
-    patients = {patient_of(header) for header in map(source_header, images) if header is not None}
-    return _digest(case.name, list(case.further), parts), (patients - {""}) | set(map(image_digest, images))
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
-
-
-def _assign_folds(identities: Sequence[set[str]], folds: int | None, seed: int) -> list[int]:
-    """Cases that share a scan or a patient ID are one patient, and are held out together."""
-    patient = list(range(len(identities)))
-    for case, marks in enumerate(identities):
-        same = {patient[other] for other in range(case + 1) if marks & identities[other]}
-        patient = [min(same) if own in same else own for own in patient]
-    patients = sorted(set(patient))
-    if len(patients) < (folds or 2):
-        raise UserError(f"{folds or 2} folds need as many patients, and {len(patients)} can be used.")
-    order = (
-        np.arange(len(patients)) if folds is None else np.random.default_rng(seed).permutation(len(patients)) % folds
+def _screen(cohort: Cohort, pairing: Pairing, qc_folder: Path, progress: Progress) -> _Screening:
+    """Find the cases that can be used. Their prepared images are dropped, because each fold must prepare its own."""
+    _, screened = screen_cohort(cohort, pairing, quality_output(qc_folder), progress, with_fingerprints=True)
+    progress.finish()
+    return _Screening(
+        cases=[case.survey.case for case in screened if case.quality.is_used],
+        fingerprints=[case.fingerprint for case in screened if case.fingerprint is not None],
+        left_out={case.quality.name: case.quality.left_out for case in screened if not case.quality.is_used},
     )
-    return [int(order[patients.index(own)]) for own in patient]
 
 
-def _run(jobs: Sequence[Fold], store: Path, scheduler: str | None, progress: Progress) -> dict[str, list[CaseResult]]:
-    done = {job.key: results for job in jobs if (results := _recall(store / f"{job.key}.json"))}
-    todo = list({job.key: job for job in jobs if job.key not in done}.values())
-    if done:
-        progress.note(f"{len(done)} of {len(done) + len(todo)} folds were done before, and are kept.")
-    for job, results in run_jobs(run_fold, todo, scheduler, progress):
-        with whole_output(store / f"{job.key}.json") as temporary:
-            temporary.write_text(json.dumps([dataclasses.asdict(result) for result in results]), encoding="utf-8")
-        done[job.key] = results
-        progress.note(f"{job.variant.label}: tested on {', '.join(case.name for case in job.tested)}.")
-    return done
+def _plan_folds(
+    study: Study, variants: Sequence[Variant], screening: _Screening, fold_of: Mapping[str, int]
+) -> list[Fold]:
+    """Make a job of every fold of every method."""
+    contents = [fingerprint.content for fingerprint in screening.fingerprints]
+    planned = []
+    for variant in variants:
+        for number in sorted(set(fold_of.values())):
+            training = [case for case in screening.cases if fold_of[case.name] != number]
+            held_out = [case for case in screening.cases if fold_of[case.name] == number]
+            held_out_names = [case.name for case in held_out]
+            key = digest_of_values(__version__, study, variant.method, variant.settings, contents, held_out_names)
+            planned.append(Fold(study, variant, training, held_out, key))
+    return planned
 
 
-def _recall(path: Path) -> list[CaseResult]:
-    try:
-        return [CaseResult(**entry) for entry in json.loads(path.read_text(encoding="utf-8"))]
-    except (OSError, ValueError, TypeError):
-        return []
+def _results_by_label(planned: Sequence[Fold], finished: Mapping[str, list[CaseResult]]) -> dict[str, list[CaseResult]]:
+    """Gather each method's results from its folds, in the order of the cases' names."""
+    by_label: dict[str, list[CaseResult]] = {}
+    for fold in planned:
+        by_label.setdefault(fold.variant.label, []).extend(finished[fold.key])
+    for results in by_label.values():
+        results.sort(key=lambda result: result.case)
+    return by_label
