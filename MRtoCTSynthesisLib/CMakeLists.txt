@@ -16,8 +16,12 @@ set(LIBRARY_PYTHON_SCRIPTS
   cli/reporters.py
   cli/serving.py
   cohort/__init__.py
+  cohort/alignment.py
+  cohort/case_findings.py
+  cohort/cases.py
   cohort/checks.py
   cohort/digests.py
+  cohort/folds.py
   cohort/preparation.py
   cohort/quality.py
   cohort/survey.py
@@ -92,11 +96,13 @@ set(LIBRARY_PYTHON_SCRIPTS
   engines/patches/tree_search.py
   engines/patches/window_search.py
   evaluation/__init__.py
+  evaluation/case_result.py
   evaluation/comparison.py
   evaluation/contrast.py
   evaluation/pairs.py
   evaluation/scores.py
   evaluation/ssim.py
+  evaluation/statistics.py
   evaluation/tissues.py
   io/__init__.py
   io/atomic.py
@@ -206,6 +212,8 @@ set(LIBRARY_PYTHON_SCRIPTS
   reporting/canvas.py
   reporting/charts.py
   reporting/comparison.py
+  reporting/crossval_page.py
+  reporting/crossval_tables.py
   reporting/histogram.py
   reporting/montage_layout.py
   reporting/page.py
@@ -220,8 +228,8 @@ set(LIBRARY_PYTHON_SCRIPTS
   workflows/crossval/__init__.py
   workflows/crossval/fold.py
   workflows/crossval/report.py
+  workflows/crossval/resuming.py
   workflows/crossval/run.py
-  workflows/crossval/tables.py
   workflows/crossval/variants.py
   workflows/demo.py
   workflows/dose.py

@@ -1,6 +1,7 @@
 """Finding, checking and preparing the training cases."""
 
 import csv
+import dataclasses
 import shutil
 import zipfile
 
@@ -20,27 +21,22 @@ from MRtoCTSynthesisLib.phantoms import pelvis_phantom
 
 @pytest.fixture(scope="module")
 def exports(tmp_path_factory):
+    """DICOM of three patients. Their CTs are not aligned, differ in kVp, and are paired only by an awkward ID."""
     folder = tmp_path_factory.mktemp("exports")
     for seed in (1, 2, 3):
-        phantom, patient = small_head(seed), {"PatientID": f"=../ID{seed}"}
+        phantom = small_head(seed)
+        patient = {"PatientID": f"=../ID{seed}"}
+        kvp = 100 if seed == 1 else 120
         write_series(folder / "MRI" / str(seed), phantom.mr, SeriesDescription="T1", **patient)
         ct = moved(phantom.ct, rigid((4, -6, 3 * seed), 40 * seed))
-        write_series(folder / f"planning {4 - seed}", ct, Modality="CT", KVP=100 + 20 * (seed > 1), **patient)
+        write_series(folder / f"planning {4 - seed}", ct, Modality="CT", KVP=kvp, **patient)
     return folder
 
 
 def test_unaligned_dicom_is_paired_aligned_and_pictured(exports, unseen, tmp_path, capsys, monkeypatch):
     clear_cache()
-    command = [
-        "train",
-        exports,
-        "-o",
-        tmp_path / "site.mr2ct",
-        "--preset=trees",
-        "--samples=20000",
-        "--trees=8",
-        "--stages=2",
-    ]
+    settings = [f"--{name.replace('_', '-')}={QUICK[name]}" for name in ("samples", "trees", "filter_steps")]
+    command = ["train", exports, "-o", tmp_path / "site.mr2ct", *settings]
     assert run(*command) == 0
     assert "mix 100, 120 kVp" in capsys.readouterr().err
     reference = mae(train(head_cases(3), **QUICK).predict(unseen.mr), unseen.ct, unseen.mask)
@@ -64,15 +60,18 @@ def test_a_patient_with_two_mr_series_is_a_question_until_one_is_chosen(exports,
     shutil.copytree(exports, tmp_path / "c")
     write_series(tmp_path / "c" / "more", small_head(1).mr, SeriesDescription="T2", PatientID="=../ID1")
     ((name, fault),) = read_cohort(tmp_path / "c", ["mr"], "ct").faults
-    assert (name, '"T1"' in fault, '"T2"' in fault, "--series" in fault) == ("=../ID1", True, True, True)
-    assert [
-        case.inputs[0].first.SeriesDescription for case in read_cohort(tmp_path / "c", ["mr"], "ct", ["t1"]).cases
-    ] == ["T1"] * 3
+    assert name == "=../ID1"
+    assert '"T1"' in fault
+    assert '"T2"' in fault
+    assert "--series" in fault
+    chosen = read_cohort(tmp_path / "c", ["mr"], "ct", ["t1"])
+    assert [case.inputs[0].first.SeriesDescription for case in chosen.cases] == ["T1"] * 3
 
 
 @pytest.mark.parametrize("aligned", [True, False])
 def test_unfit_cases_are_named_and_kept_out(aligned):
-    good, notes = head_cases(2), []
+    good = head_cases(2)
+    notes = []
     metal = changed(good[1].target, lambda hu: np.where(hu > 1190, 3071, hu))
     cases = [
         good[0],
@@ -83,8 +82,13 @@ def test_unfit_cases_are_named_and_kept_out(aligned):
         Case("shifted", [small_head(6).mr], moved(small_head(6).ct, rigid((0, 0, 0), (7, 0, 0)))),
     ]
     model = train(cases, progress=Progress(on_note=notes.append), **{**QUICK, "aligned": aligned})
-    left_out = {one.name: one.left_out for one in model.quality if one.left_out}
-    assert set(left_out) == {"offset", "stranger", "swapped", *["shifted"] * aligned}
+    left_out = {case.name: case.left_out for case in model.quality if case.left_out}
+    expected = {"offset", "stranger", "swapped"}
+    if aligned:  # Otherwise registration takes the shift out.
+        expected.add("shifted")
+    assert set(left_out) == expected
+    assert {case.name for case in model.quality if not case.is_used} == expected
+    assert "is a CT, not an MR. Its CT is not in HU" in left_out["swapped"]
     assert model.card.cases == 6 - len(left_out)
     assert "not in HU" in left_out["offset"]
     assert all(any(note.startswith(f"{name} is left out") for note in notes) for name in left_out)
@@ -92,8 +96,15 @@ def test_unfit_cases_are_named_and_kept_out(aligned):
     assert not model.card.was_trained_on(small_head(4).mr)
 
 
+def test_a_mask_that_misses_the_body_leaves_its_case_out():
+    (case,) = head_cases(1)
+    elsewhere = moved(case.mask, rigid((0, 0, 0), (500, 0, 0)))
+    with pytest.raises(UserError, match=r"No case can be used\. \[head1\] Its mask does not overlap the body"):
+        train([dataclasses.replace(case, mask=elsewhere)], **QUICK)
+
+
 def test_all_faults_are_reported_at_once_before_anything_is_aligned(cohort, tmp_path, monkeypatch):
-    shutil.copytree(cohort, folder := tmp_path / "c")
+    folder = shutil.copytree(cohort, tmp_path / "c")
     (folder / "patient1" / "ct.nii.gz").unlink()
     (folder / "patient2" / "mr.nii.gz").write_bytes(b"")
     sitk.WriteImage(small_head(3).ct + 1024, folder / "patient3" / "ct.nii.gz")
@@ -120,11 +131,10 @@ def test_file_names_match_in_any_letter_case(cohort, tmp_path):
     ],
 )
 def test_the_cohort_table_works_as_spreadsheets_save_it(cohort, tmp_path, text):
-    shutil.copytree(cohort / "patient1", case := tmp_path / "first case")
+    case = shutil.copytree(cohort / "patient1", tmp_path / "first case")
     (tmp_path / "cohort.csv").write_bytes(text.format(case.name).encode())
-    assert read_cohort(tmp_path / "cohort.csv", ["mr"], "ct").cases == [
-        Case("ä", [case / "mr.nii.gz"], case / "ct.nii.gz")
-    ]
+    found = read_cohort(tmp_path / "cohort.csv", ["mr"], "ct")
+    assert found.cases == [Case("ä", [case / "mr.nii.gz"], case / "ct.nii.gz")]
 
 
 @pytest.mark.parametrize(
@@ -154,18 +164,18 @@ def test_one_bad_case_does_not_stop_a_cohorts_prediction(model_path, model, coho
     sitk.WriteImage(small_head(2).ct, tmp_path / "c" / "patient2" / "mr.nii.gz")
     assert run("predict", model_path, tmp_path / "c", "-o", tmp_path / "out") == 2
     assert "[patient2] The mr image is a CT" in capsys.readouterr().err
-    assert sorted(path.parent.name for path in tmp_path.glob("out/*/sct.nii.gz")) == [
-        "patient1",
-        "patient3",
-        "patient4",
-    ]
+    predicted = sorted(path.parent.name for path in tmp_path.glob("out/*/sct.nii.gz"))
+    assert predicted == ["patient1", "patient3", "patient4"]
     assert predict_cohort(model, exports, tmp_path / "dicom", dicom=True) == {}
     assert len(list(tmp_path.glob("dicom/*/sct/CT0001.dcm"))) == 3
 
 
 def test_the_public_dicom_pair_trains_as_it_is(data):
     model = train(data / "dicom" / "pair", samples=30_000, filter_steps=500)
-    assert (model.card.cases, model.card.recipe.kvp, model.quality[0].score > 0.25) == (1, 140, True)
+    assert model.card.cases == 1
+    assert model.card.recipe.kvp == 140
+    assert model.quality[0].score > 0.25
     reference = data / "limbs" / "train" / "STS_035"
-    ct, mask = (sitk.ReadImage(reference / f"{name}.nii.gz") for name in ("ct", "mask"))
+    ct = sitk.ReadImage(reference / "ct.nii.gz")
+    mask = sitk.ReadImage(reference / "mask.nii.gz")
     assert mae(model.predict(data / "dicom" / "pair"), ct, mask) < 70

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 from scipy import ndimage, stats
-from support import QUICK, head_cases, mae, small_head
+from support import QUICK, QUICK_TREES, head_cases, mae, small_head
 
 from MRtoCTSynthesisLib import Cancelled, Case, Progress, UserError, evaluate, load_model, train
 from MRtoCTSynthesisLib.core.geometry import Grid, resample, voxels_of
@@ -15,24 +15,36 @@ from MRtoCTSynthesisLib.phantoms import head_phantom, pelvis_phantom
 
 
 def water_mae(phantom):
-    ct, inside = voxels_of(phantom.ct), voxels_of(phantom.mask) > 0
-    return np.abs(ct - np.where(ct > -500, 0, -1000))[inside].mean()
+    """The error of taking the whole body for water, which a model must beat."""
+    ct = voxels_of(phantom.ct)
+    water_and_air = np.where(ct > -500, 0, -1000)
+    inside = voxels_of(phantom.mask) > 0
+    return np.abs(ct - water_and_air)[inside].mean()
+
+
+def mae_on(model, phantom):
+    return mae(model.predict(phantom.mr), phantom.ct, phantom.mask)
 
 
 def test_bone_and_air_are_equally_dark_in_the_phantom_and_apart_in_its_sct(model, unseen):
-    mr, ct, sct = voxels_of(unseen.mr), voxels_of(unseen.ct), voxels_of(model.predict(unseen.mr))
-    bone, sinus = ct > 1100, (ct < -970) & ndimage.binary_fill_holes(ct > -970)
+    predicted = model.predict(unseen.mr)
+    mr = voxels_of(unseen.mr)
+    ct = voxels_of(unseen.ct)
+    sct = voxels_of(predicted)
+    bone = ct > 1100
+    sinus = (ct < -970) & ndimage.binary_fill_holes(ct > -970)
     assert np.median(mr[bone]) == pytest.approx(np.median(mr[sinus]), abs=0.03 * mr.max())
     assert np.median(sct[bone]) > 700
     assert np.median(sct[sinus]) < -700
-    assert evaluate(model.predict(unseen.mr), unseen.ct, unseen.mask).mae < 0.4 * water_mae(unseen)
+    assert evaluate(predicted, unseen.ct, unseen.mask).mae < 0.4 * water_mae(unseen)
 
 
 def test_the_pelvis_phantom_has_its_structures_in_the_right_places():
     phantom = pelvis_phantom(0, (4, 4, 4))
     hu = {name: np.median(voxels_of(phantom.ct)[voxels_of(mask) > 0]) for name, mask in phantom.structures.items()}
     assert min(hu["Femoral head left"], hu["Femoral head right"]) > 250
-    assert (hu["Prostate"], hu["Bladder"]) == (pytest.approx(38, abs=5), pytest.approx(10, abs=15))
+    assert hu["Prostate"] == pytest.approx(38, abs=5)
+    assert hu["Bladder"] == pytest.approx(10, abs=15)
     front_to_back = {name: np.argwhere(voxels_of(mask))[:, 1].mean() for name, mask in phantom.structures.items()}
     assert front_to_back["Bladder"] < front_to_back["Prostate"] < front_to_back["Rectum"]
 
@@ -57,15 +69,18 @@ def test_a_cut_face_of_the_body_does_not_turn_into_air(model):
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_the_same_seed_gives_the_same_file_at_any_thread_count(tmp_path, unseen, preset):
     options = {"aligned": True, "preset": preset, "samples": 3000, "trees": 4, "stages": 2, "every_voxel": False}
-    options |= {"filter_steps": 20} if preset == "default" else {}
-    files, images = [], []
+    if preset == "default":
+        options["filter_steps"] = 20
+    files = []
+    images = []
     for threads, seed in ((1, 5), (3, 5), (3, 6)):
         model = train(head_cases(2), threads=threads, seed=seed, **options)
         model.save(tmp_path / "model.mr2ct")
         files.append((tmp_path / "model.mr2ct").read_bytes())
         images.append(model.predict(unseen.mr, threads=threads))
     assert files[0] == files[1]
-    assert mae(images[0], images[1]) == 0 < mae(images[0], images[2])
+    assert mae(images[0], images[1]) == 0
+    assert mae(images[0], images[2]) > 0
 
 
 def test_a_saved_model_predicts_the_same(model, model_path, unseen, unseen_folder):
@@ -83,39 +98,42 @@ def test_the_paper_preset_has_the_papers_values():
 @pytest.mark.parametrize("structured", [True, False])
 @pytest.mark.parametrize("ensemble", ["mean", "median-of-means", "median-of-medians"])
 def test_each_variant_of_the_forest_learns(unseen, structured, ensemble):
-    model = train(head_cases(3), **{**QUICK, "stages": 1}, structured=structured, ensemble=ensemble)
-    assert mae(model.predict(unseen.mr), unseen.ct, unseen.mask) < (0.8 if ensemble == "mean" else 0.55) * water_mae(
-        unseen
-    )
+    model = train(head_cases(3), **{**QUICK_TREES, "stages": 1}, structured=structured, ensemble=ensemble)
+    bound = 0.8 if ensemble == "mean" else 0.55
+    assert mae_on(model, unseen) < bound * water_mae(unseen)
 
 
-def test_a_second_contrast_is_used():
+def test_a_second_contrast_is_used(unseen):
     def inputs(phantom):
         return [phantom.mr, sitk.Clamp(phantom.ct + 1000, sitk.sitkInt16, 0, 1200)]
 
-    cases = [Case(str(seed), inputs(one := small_head(seed)), one.ct, one.mask) for seed in (1, 2, 3)]
-    one, both, unseen = train(head_cases(3), **QUICK), train(cases, inputs=["t1", "ute"], **QUICK), small_head(0)
-    sinuses = Grid.of(unseen.ct).image(
-        ndimage.binary_fill_holes(voxels_of(unseen.ct) > -700) & (voxels_of(unseen.ct) <= -700)
-    )
-    errors = [mae(sct, unseen.ct, sinuses) for sct in (one.predict(unseen.mr), both.predict(inputs(unseen)))]
-    assert errors[1] < 0.9 * errors[0]
+    heads = {str(seed): small_head(seed) for seed in (1, 2, 3)}
+    cases = [Case(name, inputs(head), head.ct, head.mask) for name, head in heads.items()]
+    t1_alone = train(head_cases(3), **QUICK)
+    both = train(cases, inputs=["t1", "ute"], **QUICK)
+
+    tissue = voxels_of(unseen.ct) > -700
+    sinuses = Grid.of(unseen.ct).image(ndimage.binary_fill_holes(tissue) & ~tissue)
+    error_of_t1 = mae(t1_alone.predict(unseen.mr), unseen.ct, sinuses)
+    error_of_both = mae(both.predict(inputs(unseen)), unseen.ct, sinuses)
+    assert error_of_both < 0.9 * error_of_t1
     with pytest.raises(UserError, match=r"takes 2 image.*t1, ute"):
         both.predict(unseen.mr)
     with pytest.raises(UserError, match="ute image covers only"):
         both.predict(unseen.mr, inputs(unseen)[1][:, :, :40])
 
 
-def test_the_estimate_is_near_the_error_on_a_new_patient_and_not_the_training_error():
-    model = train(head_cases(4), **{**QUICK, "samples": 200_000}, min_leaf=2)
-    errors = [mae(model.predict((one := small_head(seed)).mr), one.ct, one.mask) for seed in (1, 2, 3, 4, 7, 8, 9)]
-    assert np.mean(errors[:4]) < np.mean(errors[4:]) < model.card.estimate.mae < 1.4 * np.mean(errors[4:])
+def test_the_trees_estimate_is_near_the_error_on_a_new_patient_and_not_the_training_error():
+    model = train(head_cases(4), **{**QUICK_TREES, "samples": 200_000}, min_leaf=2)
+    training_error = np.mean([mae_on(model, small_head(seed)) for seed in (1, 2, 3, 4)])
+    new_error = np.mean([mae_on(model, small_head(seed)) for seed in (7, 8, 9)])
+    assert training_error < new_error < model.card.estimate.mae < 1.4 * new_error
 
 
 def test_one_case_gives_a_model_without_an_estimate(unseen):
     model = train(head_cases(1), aligned=True, samples=20_000, filter_steps=300)
     assert model.card.estimated_error.startswith("not estimated")
-    assert mae(model.predict(unseen.mr), unseen.ct, unseen.mask) < 0.6 * water_mae(unseen)
+    assert mae_on(model, unseen) < 0.6 * water_mae(unseen)
 
 
 def test_uncertainty_is_high_where_the_error_is(model, unseen):
@@ -136,10 +154,11 @@ def test_a_training_patient_is_recognised_however_it_is_stored(model, unseen):
 
 def test_a_target_on_another_grid_is_resampled(unseen):
     def on_other_grid(case):
-        return dataclasses.replace(case, target=resample(case.target, Grid.of(case.target).covering((2, 2, 2)), -1000))
+        finer = Grid.of(case.target).covering((2, 2, 2))
+        return dataclasses.replace(case, target=resample(case.target, finer, -1000))
 
     model = train([on_other_grid(case) for case in head_cases(3)], **QUICK)
-    assert mae(model.predict(unseen.mr), unseen.ct, unseen.mask) < 0.6 * water_mae(unseen)
+    assert mae_on(model, unseen) < 0.6 * water_mae(unseen)
 
 
 def test_progress_rises_to_one_and_can_cancel():
@@ -148,7 +167,12 @@ def test_progress_rises_to_one_and_can_cancel():
     assert seen == sorted(seen)
     assert seen[-1] == pytest.approx(1)
     assert np.diff(seen).max() < 0.25
-    progress = Progress(lambda done, _: progress.cancel() if done > 0.3 else None)
+
+    def cancel_part_way(done, step):
+        if done > 0.3:
+            progress.cancel()
+
+    progress = Progress(cancel_part_way)
     with pytest.raises(Cancelled):
         train(head_cases(2), progress=progress, **QUICK)
 
