@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from .workflows.sharpen import sharpen
     from .workflows.train import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Cancelled",
     "Case",

@@ -27,7 +27,7 @@ def write_picture(folder: Path, quality: CaseQuality, case: PreparedCase, recipe
     mr = mr_panel("MR, prepared", case.scan.inputs[0])
     target = target_panel(f"{target_name}, aligned", case.target)
     overlay = edges_panel(f"{target_name} edges on the MR", mr, target)
-    left_out = "LEFT OUT. " if quality.left_out else ""
+    left_out = "" if quality.is_used else "LEFT OUT. "
     picture = montage(f"{quality.name}: {left_out}Alignment: {quality.alignment}", [mr, target, overlay])
     with whole_output(folder / f"{file_name_for(quality.name)}.png") as temporary:
         picture.save(temporary, compress_level=_FASTEST_COMPRESSION)
