@@ -6,10 +6,13 @@ set(MODULE_PYTHON_SCRIPTS
   ${MODULE_NAME}.py
   MRtoCTSynthesisSlicer/__init__.py
   MRtoCTSynthesisSlicer/actions/__init__.py
+  MRtoCTSynthesisSlicer/actions/attenuation.py
+  MRtoCTSynthesisSlicer/actions/choices.py
   MRtoCTSynthesisSlicer/actions/dose.py
   MRtoCTSynthesisSlicer/actions/dose_results.py
   MRtoCTSynthesisSlicer/actions/dose_views.py
   MRtoCTSynthesisSlicer/actions/export.py
+  MRtoCTSynthesisSlicer/actions/keywords.py
   MRtoCTSynthesisSlicer/actions/profile.py
   MRtoCTSynthesisSlicer/actions/review.py
   MRtoCTSynthesisSlicer/actions/rt_import.py
@@ -28,6 +31,7 @@ set(MODULE_PYTHON_SCRIPTS
   MRtoCTSynthesisSlicer/panel/review.py
   MRtoCTSynthesisSlicer/panel/samples.py
   MRtoCTSynthesisSlicer/panel/section.py
+  MRtoCTSynthesisSlicer/panel/segment_picker.py
   MRtoCTSynthesisSlicer/panel/settings_form.py
   MRtoCTSynthesisSlicer/panel/structure_list.py
   MRtoCTSynthesisSlicer/panel/synthesize.py

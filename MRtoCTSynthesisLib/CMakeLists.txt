@@ -3,18 +3,24 @@ set(LIBRARY_PYTHON_SCRIPTS
   __init__.py
   __main__.py
   cli/__init__.py
-  cli/commands.py
-  cli/contrast_commands.py
-  cli/contrast_parser.py
-  cli/dose_commands.py
-  cli/dose_parser.py
+  cli/command.py
+  cli/contrasts.py
+  cli/dose_options.py
+  cli/doses.py
+  cli/evaluation.py
   cli/jobs.py
   cli/lifetime.py
   cli/main.py
   cli/options.py
+  cli/outputs.py
   cli/parser.py
+  cli/prediction.py
+  cli/report.py
   cli/reporters.py
+  cli/request_options.py
+  cli/requests.py
   cli/serving.py
+  cli/training.py
   cohort/__init__.py
   cohort/alignment.py
   cohort/case_findings.py

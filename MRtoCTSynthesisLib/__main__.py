@@ -4,7 +4,8 @@ import os
 import sys
 
 # PythonSlicer puts Slicer's packages ahead of PYTHONPATH, and the worker's own NumPy must come before those.
-if private_packages := os.environ.get("MR2CT_PRIVATE_PACKAGES"):
+private_packages = os.environ.get("MR2CT_PRIVATE_PACKAGES")
+if private_packages:
     sys.path.insert(0, private_packages)
 
 if sys.argv[1:] == ["--serve"]:

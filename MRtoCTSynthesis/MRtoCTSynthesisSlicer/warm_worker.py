@@ -46,6 +46,7 @@ class Worker(PythonProcess):
         return lines[-1] if lines else ""
 
     def stop(self) -> None:
+        """End the process at once."""
         super().stop()
         self._own_output.close()
 
@@ -60,6 +61,7 @@ class _Standby:
         self._timer.connect("timeout()", self.dismiss)
 
     def take(self) -> Worker:
+        """Hand out the idle worker if it is usable, and otherwise a new one."""
         if self._worker is None or not self._worker.is_usable:
             self.dismiss()
             return Worker()
@@ -69,11 +71,13 @@ class _Standby:
         return worker
 
     def keep(self, worker: Worker) -> None:
+        """Hold this worker, in place of any other."""
         self.dismiss()
         self._worker = worker
         self._timer.start(round(1000 * IDLE_SECONDS))
 
     def dismiss(self) -> None:
+        """End the idle worker, if there is one."""
         self._timer.stop()
         if self._worker is not None:
             self._worker.stop()

@@ -14,18 +14,27 @@ from typing import NoReturn
 
 from ..io.atomic import SCRATCH_MARKER, discard_unfinished
 
-INTERRUPTED = 130  # The exit code that shells give to a program stopped by Ctrl-C.
+# Exit codes.
+SUCCEEDED = 0
+FAILED = 1  # In an unforeseen way.
+REFUSED = 2  # For something that the user can mend.
+INTERRUPTED = 130  # What shells give to a program stopped by Ctrl-C.
+
+_STANDARD_INPUT = 0
+_READ_BYTES = 65536
 _INPUT_POLL_SECONDS = 0.01
+# Importing makes many objects and no garbage, and is much of a short command, so the garbage collector runs seldom.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def prepare_process() -> None:
     """Set up a process of our own. Call it from the main thread, before NumPy is imported."""
     # Only tiny matrices reach BLAS, and its idle threads would spin on the cores that the kernels need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # Importing makes many objects and no garbage, and is much of a short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack the letters of a name.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # It then ends the process as Ctrl-C does.
 
 
 def lines_of_input() -> Iterator[bytes]:
@@ -36,11 +45,11 @@ def lines_of_input() -> Iterator[bytes]:
     if sys.platform == "win32":
         # There a read that blocks on a pipe also blocks the loading of compiled modules.
         with contextlib.suppress(OSError, AttributeError):  # Windows can do this only from Python 3.12.
-            os.set_blocking(0, False)
+            os.set_blocking(_STANDARD_INPUT, False)
     unfinished = b""
     while True:
         try:
-            received = os.read(0, 65536)
+            received = os.read(_STANDARD_INPUT, _READ_BYTES)
         except BlockingIOError:
             time.sleep(_INPUT_POLL_SECONDS)
             continue

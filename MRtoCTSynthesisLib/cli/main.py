@@ -1,70 +1,82 @@
 """Running one command, and ending it promptly when the user or the parent process says so."""
 
-import argparse
+import functools
 import sys
 import threading
 import traceback
+from argparse import Namespace
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from ..core.errors import UserError
 from ..core.progress import Progress
-from .contrast_parser import CONTRAST_COMMANDS
-from .dose_parser import DOSE_COMMANDS
-from .lifetime import INTERRUPTED, exit_now, lines_of_input, prepare_process
+from .command import Caller, Outcome
+from .lifetime import FAILED, INTERRUPTED, REFUSED, SUCCEEDED, exit_now, lines_of_input, prepare_process
 from .parser import make_parser
-from .reporters import Outcome, TerminalReporter, WorkerReporter
+from .reporters import TerminalReporter, WorkerReporter
+
+_POLL_SECONDS = 0.05  # How often the main thread looks whether the parent process has gone.
+_BROKEN_PIPE_SECONDS = 1  # When the parent dies, writing to it may fail before its end of the input is seen to close.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command in this thread, and return its exit code."""
-    return _execute(make_parser().parse_args(arguments))
+    """Run a command in this thread.
+
+    Args:
+        arguments: The words that follow `mr2ct`. By default, those of this process.
+
+    Returns:
+        The exit code.
+    """
+    return _run_command(make_parser().parse_args(arguments))
 
 
-def _execute(options: argparse.Namespace) -> int:
+def execute(job: Callable[[Caller], Outcome], threads: int | None, reporter: TerminalReporter | WorkerReporter) -> int:
+    """Do a job, and report its outcome or what the user must mend. Any other failure is raised.
+
+    Args:
+        job: Does the work.
+        threads: How many it may use. None means one for each core.
+        reporter: Gets the progress, the notes and the end.
+
+    Returns:
+        The exit code.
+    """
     from ..core.parallel import using_threads
 
-    reporter = WorkerReporter() if options.worker else TerminalReporter(getattr(options, "json", False))
+    caller = Caller(Progress(reporter.progress, reporter.note), is_slicer=isinstance(reporter, WorkerReporter))
     try:
-        with using_threads(options.threads):
-            reporter.result(_command(options.command)(options, Progress(reporter.progress, reporter.note)))
+        with using_threads(threads):
+            reporter.result(job(caller))
     except UserError as error:
         reporter.error(str(error))
+        return REFUSED
     except MemoryError:
         reporter.error("There is not enough memory. Close other programs, crop the images or use fewer threads.")
-    else:
-        return 0
-    return 2
+        return REFUSED
+    return SUCCEEDED
 
 
-def _command(name: str) -> Callable[[argparse.Namespace, Progress], Outcome]:
-    if name in DOSE_COMMANDS:
-        from . import dose_commands
-
-        return getattr(dose_commands, name)
-    if name in CONTRAST_COMMANDS:
-        from . import contrast_commands
-
-        return getattr(contrast_commands, name)
-    from .commands import COMMANDS
-
-    return COMMANDS[name]
+def _run_command(options: Namespace) -> int:
+    as_json = getattr(options, "json", False)  # Not every command has the option.
+    reporter = WorkerReporter() if options.worker else TerminalReporter(as_json)
+    return execute(functools.partial(options.run, options), options.threads, reporter)
 
 
 def run() -> NoReturn:
     """The process's entry point. Work runs on a second thread, so no compiler or reader can delay Ctrl-C."""
     options = make_parser().parse_args()
     prepare_process()
-    code = 1
+    code = FAILED
     finished = threading.Event()
     orphaned = threading.Event()
 
     def work() -> None:
         nonlocal code
         try:
-            code = _execute(options)
+            code = _run_command(options)
         except BrokenPipeError:
-            orphaned.wait(1)
+            orphaned.wait(_BROKEN_PIPE_SECONDS)
         except Exception:
             traceback.print_exc()
         finally:
@@ -79,7 +91,7 @@ def run() -> NoReturn:
         threading.Thread(target=work, daemon=True).start()
         if options.worker:
             threading.Thread(target=wait_for_end_of_input, daemon=True).start()
-        while not (finished.wait(0.05) or orphaned.is_set()):
+        while not (finished.wait(_POLL_SECONDS) or orphaned.is_set()):
             pass
     except KeyboardInterrupt:
         print("\nmr2ct: stopped.", file=sys.stderr)

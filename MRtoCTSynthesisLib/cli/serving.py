@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
 import importlib
 import os
@@ -9,22 +10,38 @@ import queue
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from . import doses, evaluation, prediction, report, requests, training
+from .command import Caller, Outcome
 from .jobs import Job
-from .lifetime import INTERRUPTED, exit_now, flush_output, lines_of_input, prepare_process
-from .main import main
+from .lifetime import FAILED, INTERRUPTED, exit_now, flush_output, lines_of_input, prepare_process
+from .main import execute
+from .reporters import WorkerReporter
 
+# The commands call the same functions.
+_HANDLERS: dict[type, Callable[[Any, Caller], Outcome]] = {
+    requests.DemoRequest: training.demo,
+    requests.TrainRequest: training.train,
+    requests.CrossvalRequest: training.crossval,
+    requests.PredictRequest: prediction.predict,
+    requests.ExportRequest: prediction.export,
+    requests.EvaluateRequest: evaluation.evaluate,
+    requests.AttenuationRequest: evaluation.attenuation,
+    requests.DvhRequest: doses.dvh,
+    requests.DoseRequest: doses.dose,
+    requests.ReportRequest: report.report,
+}
 # What Synthesize, Review and Dose need, in the order in which a user comes to them.
 _IMPORTED_WHEN_IDLE = (
     "..model.model",
     "..methods.forest.method",
-    ".commands",
+    "..io.cohort",
+    "..io.structures",
     "..workflows.evaluate",
     "..workflows.dose",
-    ".dose_commands",
 )
 _STANDARD_OUTPUT = 1
 _STANDARD_ERROR = 2
@@ -57,7 +74,8 @@ def _work(jobs: "queue.SimpleQueue[Job]") -> NoReturn:
 
 def _run(job: Job) -> None:
     with _printing_to(job.log), _exiting_on_failure():
-        main([f"--worker={job.scratch}", *job.arguments])
+        handler = _HANDLERS[type(job.request)]
+        execute(functools.partial(handler, job.request), job.threads, WorkerReporter())
     job.finished_marker.touch()
 
 
@@ -66,11 +84,9 @@ def _exiting_on_failure() -> Iterator[None]:
     """A worker that has failed in an unforeseen way is not trusted with another patient."""
     try:
         yield
-    except SystemExit:  # The parser has already said what is wrong with the arguments.
-        exit_now(2)
-    except Exception:
+    except (Exception, SystemExit):  # The latter would end only this thread, and leave Slicer waiting.
         traceback.print_exc()
-        exit_now(1)
+        exit_now(FAILED)
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 import subprocess
 import unittest
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,17 @@ from slicer_host.driving import linear_transform, load_volume, node_ids, saved_i
 from support import COMMAND, ROOT, mae, rigid, small_head
 
 from MRtoCTSynthesisLib import Cancelled, Progress, UserError, evaluate
+from MRtoCTSynthesisLib.cli.jobs import Job
+from MRtoCTSynthesisLib.cli.request_options import (
+    CohortOptions,
+    CrossvalOptions,
+    DvhOptions,
+    GammaOptions,
+    MethodOptions,
+    PredictOptions,
+    RecalculationOptions,
+    ReportOptions,
+)
 from MRtoCTSynthesisLib.core.geometry import Grid, voxels_of
 
 
@@ -153,3 +165,73 @@ def test_a_blocking_call_can_be_cancelled(logic, cohort, tmp_path):
     with pytest.raises(Cancelled):
         logic.train(cohort, tmp_path / "model.mr2ct", progress, aligned=True)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def job_of(module, monkeypatch):
+    """Makes a Logic call, and returns its job as the worker would read it. The job is not run."""
+
+    def intercept(_worker, job, _on_line):
+        raise Cancelled(Job.from_line(job.as_line()))
+
+    def job_of(call, *arguments, **keywords):
+        with pytest.raises(Cancelled) as stopped:
+            call(*arguments, **keywords)
+        return stopped.value.args[0]
+
+    monkeypatch.setattr("MRtoCTSynthesisSlicer.warm_worker.Worker.run", intercept)
+    return job_of
+
+
+def test_the_keywords_of_training_and_synthesis_reach_the_worker(logic, job_of, model_path, unseen, tmp_path):
+    cohort = {"inputs": ["t1", "t2"], "target": "pd", "aligned": True, "alignment": "rigid", "seed": "3", "series": 7}
+    expected = CohortOptions(("t1", "t2"), "pd", True, "rigid", 3, ("7",))
+    settings = {"trees": np.int64(5), "no_structured": True, "samples": None}
+    job = job_of(logic.train, tmp_path, tmp_path / "m.mr2ct", preset="paper", threads=1, qc="x", **cohort, **settings)
+    assert job.threads == 1
+    assert job.request.cohort_options == expected
+    assert job.request.method_options == MethodOptions("forest", "paper", {"trees": 5, "structured": False})
+
+    job = job_of(logic.crossValidate, tmp_path, tmp_path, "atlas", folds=3, structure="", scheduler="there", **cohort)
+    assert job.request.methods == ("atlas",)
+    assert job.request.cohort_options == expected
+    assert job.request.options == CrossvalOptions(3, "", "there")
+
+    job = job_of(logic.synthesize, model_path, load_volume(unseen.mr, "MR"), override=True, series=["T1"])
+    assert job.request.options == PredictOptions(True, ("T1",))
+
+
+def test_the_keywords_of_the_dose_calls_reach_the_worker(logic, job_of, tmp_path):
+    sample = logic.loadSampleData()
+    patient = (sample.mr, sample.ct, sample.segmentation)
+    dvh = {"metric": "D90", "percent": 3, "distance": np.float32(1), "threshold": "20", "local": True}
+    expected_dvh = DvhOptions(("D90",), GammaOptions(3, 1, 20, True))
+    request = job_of(logic.compareDoses, sample.ct, None, sample.segmentation, scale=2, json=True, **dvh).request
+    assert (request.scale, request.dvh) == (2, expected_dvh)
+
+    beams = {"target": "Lesion", "plan": "rp.dcm", "prescription": 60, "energy": 10, "densities": "", "drawn_on": "ct"}
+    expected = RecalculationOptions("Lesion", Path.cwd() / "rp.dcm", 60, 10, None, {"Brain": 1.1}, "ct", "none")
+    for density in ({"overrides": {"Brain": 1.1}}, {"set_density": ["Brain=1.1"]}):
+        request = job_of(logic.recalculateDose, *patient, alignment="none", **beams, **density, **dvh).request
+        assert (request.recalculation, request.dvh) == (expected, expected_dvh)
+
+    report = {"doses": [sample.ct, sample.mr], "tolerances": {"mae": 80}, "scale": 2, "model": tmp_path / "m.mr2ct"}
+    request = job_of(logic.writeReport, tmp_path / "report.html", *patient, **report).request
+    assert [file.name for file in request.doses] == ["dose0.nrrd", "dose1.nrrd"]
+    assert request.options == ReportOptions({"mae": 80}, 2, None, tmp_path / "m.mr2ct")
+
+
+def test_a_keyword_that_is_unknown_or_does_not_fit_is_named(logic, model_path, tmp_path):
+    sample = logic.loadSampleData()
+    with pytest.raises(UserError, match="no option no_such_option"):
+        logic.synthesize(model_path, sample.mr, no_such_option=1)
+    with pytest.raises(UserError, match="no option tress"):
+        logic.train(tmp_path, tmp_path / "m.mr2ct", tress=5)
+    with pytest.raises(UserError, match=r"trees cannot be 2\.5"):
+        logic.train(tmp_path, tmp_path / "m.mr2ct", trees=2.5)
+    with pytest.raises(UserError, match="alignment cannot be 'bspline'"):
+        logic.recalculateDose(sample.mr, sample.ct, None, alignment="bspline")
+    with pytest.raises(UserError, match="alignment cannot be 'elastic'"):
+        logic.review(sample.ct, logic.loadSampleData().ct, alignment="elastic")
+    with pytest.raises(UserError, match="no knee phantom"):
+        logic.trainDemoModel("knee")

@@ -11,6 +11,7 @@ from slicer_host.driving import click, gone, load_volume, run, start_long_traini
 from slicer_host.widgets import ctkMessageBox
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.cli.jobs import Job
 from MRtoCTSynthesisLib.phantoms import head_phantom
 
 
@@ -24,11 +25,13 @@ def test_one_worker_serves_click_after_click_and_outlives_a_refusal(synthesized,
 
 
 @pytest.mark.parametrize("ending", ["cancelled", "killed at work", "killed while idle", "failed"])
-def test_a_worker_that_has_ended_is_replaced(synthesized, logic, cohort, model_path, tmp_path, ending):
+def test_a_worker_that_has_ended_is_replaced(synthesized, logic, cohort, model_path, tmp_path, monkeypatch, ending):
     old = workers()
     if ending == "failed":
-        with pytest.raises(UserError, match="unrecognized arguments: --no-such-option"):
-            logic.synthesize(model_path, synthesized.review.ui.mr.currentNode(), no_such_option=1)
+        with monkeypatch.context() as patch:  # As if the module had a bug: no check expects a text as the threads.
+            patch.setattr("MRtoCTSynthesisSlicer.worker.Job", lambda request, scratch, _: Job(request, scratch, "all"))
+            with pytest.raises(UserError, match=r"ended unexpectedly \(exit code 1\).*TypeError"):
+                logic.synthesize(model_path, synthesized.review.ui.mr.currentNode())
     elif ending == "killed while idle":
         old[1].kill()
     else:

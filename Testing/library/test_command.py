@@ -1,3 +1,5 @@
+import contextlib
+import importlib.util
 import json
 import os
 import shutil
@@ -5,34 +7,26 @@ import signal
 import subprocess
 import sys
 import time
+import typing
+from pathlib import Path
 
 import pytest
 import SimpleITK as sitk
 from PIL import Image
-from support import COMMAND, ROOT, mae, run
+from support import COMMAND, ROOT, mae, run, small_head
 
+from MRtoCTSynthesisLib.cli import request_options, requests, serving
+from MRtoCTSynthesisLib.cli.jobs import Job
+from MRtoCTSynthesisLib.core.findings import Finding, Kind
 from MRtoCTSynthesisLib.io.atomic import SCRATCH_MARKER
 
 
 def test_train_predict_evaluate_and_info(cohort, unseen, unseen_folder, tmp_path, capsys):
-    model, sct, spread = tmp_path / "new" / "site.mr2ct", tmp_path / "sct.nii.gz", tmp_path / "spread.nrrd"
-    assert (
-        run(
-            "train",
-            cohort,
-            "-o",
-            model,
-            "--aligned",
-            "--trees",
-            5,
-            "--samples",
-            9000,
-            "--filter-steps",
-            150,
-            "--no-structured",
-        )
-        == 0
-    )
+    model = tmp_path / "new" / "site.mr2ct"
+    sct = tmp_path / "sct.nii.gz"
+    spread = tmp_path / "spread.nrrd"
+    settings = ["--trees", 5, "--samples", 9000, "--filter-steps", 150, "--no-structured"]
+    assert run("train", cohort, "-o", model, "--aligned", *settings) == 0
     assert "on held-out patients" in capsys.readouterr().out
     assert run("info", model, "--json") == 0
     assert {"trees": 5, "structured": False}.items() <= json.loads(capsys.readouterr().out)["settings"].items()
@@ -70,8 +64,12 @@ def test_the_demo_leaves_a_folder_of_other_files_alone(cohort, capsys):
 @pytest.mark.parametrize("fault", ["missing", "truncated", "foreign", "empty"])
 @pytest.mark.parametrize("name", ["model.mr2ct", "mr.nii.gz", "mr.nii", "mr.nrrd", "mr.mha"])
 def test_a_bad_file_gets_one_line_that_names_it(model_path, unseen, unseen_folder, tmp_path, capfd, fault, name):
-    bad, is_model = tmp_path / name, name.endswith("mr2ct")
-    shutil.copy(model_path, bad) if is_model else sitk.WriteImage(unseen.mr, bad)
+    bad = tmp_path / name
+    is_model = name.endswith("mr2ct")
+    if is_model:
+        shutil.copy(model_path, bad)
+    else:
+        sitk.WriteImage(unseen.mr, bad)
     whole = bad.read_bytes()
     bad.unlink()
     if fault != "missing":
@@ -99,12 +97,62 @@ def test_help_imports_nothing_heavy():
     assert not any(package in imports.stderr for package in ("numpy", "numba", "SimpleITK"))
 
 
+def test_predict_and_export_list_each_finding_once(model_path, tmp_path, capsys):
+    sitk.WriteImage(small_head(1).mr, tmp_path / "mr.nrrd")
+    sentence = Finding(Kind.TRAINING_PATIENT).sentence
+    patient = ["--patient-name", "A^B", "--patient-id", "1", "--patient-position", "HFS"]
+    commands = [
+        ["predict", model_path, tmp_path / "mr.nrrd", "-o", tmp_path / "sct.nrrd"],
+        ["predict", model_path, tmp_path / "mr.nrrd", "-o", tmp_path / "direct", "--dicom", *patient],
+        ["export", tmp_path / "sct.nrrd", "-o", tmp_path / "later", *patient],
+    ]
+    for command in commands:
+        assert run(*command) == 0
+        printed = capsys.readouterr()
+        rows = [line.split(maxsplit=1) for line in printed.out.splitlines()]
+        assert ["Note", sentence] in rows
+        assert (printed.out + printed.err).count(sentence) == 1
+        if command[0] == "predict":
+            assert model_path.name in dict(rows)["Model"]
+
+
+def test_a_request_reaches_the_worker_with_its_types():
+    request = requests.ReportRequest(
+        patient=requests.PatientFiles(Path("Zoë's\nsct.nrrd"), Path("-ct.nrrd"), None),
+        output=Path("report.html"),
+        doses=(Path("a.dcm"), Path("b.dcm")),
+        recalculation=request_options.RecalculationOptions("--PTV", Path("plan.dcm"), overrides={"a=b": 1.5}),
+        dvh=request_options.DvhOptions(("D90",), request_options.GammaOptions(local=True)),
+        options=request_options.ReportOptions({"mae": 80}),
+    )
+    job = Job(request, Path("scratch"), threads=2)
+    assert job.as_line().count(b"\n") == 1
+    assert Job.from_line(job.as_line()) == job
+
+
+def test_the_worker_has_a_handler_for_each_request_and_finds_what_it_imports_early():
+    assert set(serving._HANDLERS) == set(typing.get_args(requests.Request))
+    for name in serving._IMPORTED_WHEN_IDLE:
+        assert importlib.util.find_spec(name, serving.__package__), name
+
+
+@contextlib.contextmanager
+def ctrl_c_not_ignored():
+    """A shell starts a background job with SIGINT ignored, and children inherit that, but they inherit no handler."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+
+
 def started_worker(cohort, folder):
     (folder / "scratch").mkdir()
     (folder / "scratch" / SCRATCH_MARKER).touch()
     arguments = ["--worker", folder / "scratch", "train", cohort, "-o", folder / "m.mr2ct", "--aligned", "--trees=200"]
     arguments.append(f"--qc={folder / 'scratch'}")
-    worker = subprocess.Popen([*COMMAND, *arguments], cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    with ctrl_c_not_ignored():
+        worker = subprocess.Popen([*COMMAND, *arguments], cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     while not json.loads(worker.stdout.readline()).get("step", "").startswith("Stage"):
         pass
     return worker

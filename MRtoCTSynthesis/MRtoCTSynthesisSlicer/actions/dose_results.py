@@ -17,6 +17,7 @@ from ..scene.plots import Curve, groups_of, result_chart, set_curves, show_group
 from ..scene.results import distinct, find_result, remove_result, result_table, result_volume
 from ..scene.segments import segment_colours
 
+# The roles of the nodes. Saved scenes hold them.
 CUMULATIVE = "DVH"
 DIFFERENTIAL = "differential DVH"
 _DIFFERENCE = "dose difference"
@@ -73,8 +74,11 @@ def make_results(
         doses: The one or two doses.
         segmentation: Gives the curves their colours.
         target: The name of the target. Without one, the likeliest structure is taken.
-        values: The worker's reply.
+        values: The data of the worker's outcome.
         images: The worker's images, by the names of their files.
+
+    Raises:
+        UserError: No structure has the target's name.
     """
     structures = values["structures"]
     names = distinct([structure["name"] for structure in structures])
@@ -84,24 +88,15 @@ def make_results(
     if target_index is not None:
         plotted.append(names[target_index])
 
-    levels = np.array(values["levels"])
-    cumulative, differential = (np.reshape(volumes, (len(curves), len(levels))) for volumes in values["curves"])
-    chart = _dvh_chart(source, CUMULATIVE, _("Volume (%)"), levels, curves, cumulative)
-    chart.SetYAxisRangeAuto(False)
-    chart.SetYAxisRange(*_VOLUME_AXIS_PERCENT)
-    differential_chart = _dvh_chart(source, DIFFERENTIAL, _("Volume (%/Gy)"), levels, curves, differential)
+    chart, differential_chart = _dvh_charts(source, curves, values)
     plot_structures([chart, differential_chart], plotted)
     header, *rows = values["table"]
     table = result_table(source, "DVH metrics", _("DVH metrics"), header, rows)
 
     result = DoseResult(chart, differential_chart, table, values, doses, target=target_index)
     if len(doses) == 2:
-        result.difference = result_volume(source, _DIFFERENCE, _("dose difference"), images["dose-difference"])
-        reach = float(f"{_DIFFERENCE_REACH * levels[-1]:.2g}")
-        show_as_map(result.difference, DOSE_DIFFERENCE_SCALE, (-reach, reach), _("sCT - CT (Gy)"))
-        result.gamma = result_volume(source, _GAMMA, _("gamma"), images["gamma"])
-        show_as_map(result.gamma, GAMMA_SCALE, _GAMMA_WINDOW, _("Gamma"))
-        hide_zeros(result.gamma)  # Those voxels lie under the dose threshold, and were not tested.
+        result.difference = _difference_map(source, images["dose-difference"], highest_dose=values["levels"][-1])
+        result.gamma = _gamma_map(source, images["gamma"])
     else:
         remove_result(find_result(source, _DIFFERENCE))
         remove_result(find_result(source, _GAMMA))
@@ -109,13 +104,47 @@ def make_results(
 
 
 def plot_structures(charts: Sequence[Node], names: Sequence[str]) -> None:
-    """Draw the DVHs of these structures in each chart, and no others."""
+    """Draw the DVHs of these structures in each chart, and no others.
+
+    Raises:
+        UserError: A chart has no structure of one of the names.
+    """
     for chart in charts:
         known = groups_of(chart)
-        if unknown := [name for name in names if name not in known]:
-            message = _('No structure is called "{name}". There are: {names}.')
-            raise UserError(message.format(name=unknown[0], names=", ".join(known)))
+        for name in names:
+            if name not in known:
+                raise _no_such_structure(name, known)
         show_groups(chart, names)
+
+
+def _no_such_structure(name: str, known: Sequence[str]) -> UserError:
+    message = _('No structure is called "{name}". There are: {names}.')
+    return UserError(message.format(name=name, names=", ".join(known)))
+
+
+def _difference_map(source: Node, image: sitk.Image, highest_dose: float) -> Node:
+    volume = result_volume(source, _DIFFERENCE, _("dose difference"), image)
+    reach = float(f"{_DIFFERENCE_REACH * highest_dose:.2g}")  # Rounded for the legend.
+    show_as_map(volume, DOSE_DIFFERENCE_SCALE, (-reach, reach), _("sCT - CT (Gy)"))
+    return volume
+
+
+def _gamma_map(source: Node, image: sitk.Image) -> Node:
+    volume = result_volume(source, _GAMMA, _("gamma"), image)
+    show_as_map(volume, GAMMA_SCALE, _GAMMA_WINDOW, _("Gamma"))
+    hide_zeros(volume)  # Those voxels lie under the dose threshold, and were not tested.
+    return volume
+
+
+def _dvh_charts(source: Node, curves: Sequence[Curve], values: Mapping[str, Any]) -> tuple[Node, Node]:
+    """The cumulative and the differential chart."""
+    levels = np.array(values["levels"])
+    cumulative, differential = np.reshape(values["curves"], (2, len(curves), len(levels)))
+    cumulative_chart = _dvh_chart(source, CUMULATIVE, _("Volume (%)"), levels, curves, cumulative)
+    cumulative_chart.SetYAxisRangeAuto(False)
+    cumulative_chart.SetYAxisRange(*_VOLUME_AXIS_PERCENT)
+    differential_chart = _dvh_chart(source, DIFFERENTIAL, _("Volume (%/Gy)"), levels, curves, differential)
+    return cumulative_chart, differential_chart
 
 
 def _curves(names: Sequence[str], colours: Sequence[Sequence[float]], compared: bool) -> list[Curve]:
@@ -151,13 +180,13 @@ def _find_target(structures: Sequence[Mapping[str, Any]], target: str | None) ->
     if target:
         matches = [index for index, name in enumerate(names) if name.lower() == target.lower()]
         if not matches:
-            message = _('No structure is called "{name}". There are: {names}.')
-            raise UserError(message.format(name=target, names=", ".join(names)))
+            raise _no_such_structure(target, names)
         return names.index(target) if target in names else matches[0]
     hottest = _by_falling_dose(structures)
     targets = [index for index in hottest if _TARGET_NAME.match(names[index])]
     planning_targets = [index for index in targets if names[index].upper().startswith("PTV")]
-    return next(iter(planning_targets or targets or hottest), None)
+    candidates = planning_targets or targets or hottest
+    return candidates[0] if candidates else None
 
 
 def _earlier_choice(source: Node, names: list[str]) -> list[str]:

@@ -17,12 +17,14 @@ from .dose_results import DoseResult
 from .transfer import STATED_PREFIX
 
 _ISODOSE_PERCENTS = (30, 50, 70, 95)
+_LEGEND_INTERVALS = 4  # The legend has a label at each quarter, and those should be round numbers.
 _HIGH_DOSE_FRACTION = 0.9  # Without a target, the views go through the region that gets this much of the maximum.
 
 
 def show_as_wash(doses: Sequence[Node]) -> None:
     """Colour the doses by one scale, so that equal colours mean equal doses."""
-    top = 4 * _rounded_up(max(map(_highest, doses)) / 4)  # The legend has a label at each quarter.
+    highest = max(_highest(dose) for dose in doses)
+    top = _LEGEND_INTERVALS * _rounded_up(highest / _LEGEND_INTERVALS)
     for dose in doses:
         is_relative = dose.GetAttribute(STATED_PREFIX + "dose_units") == "RELATIVE"
         show_as_map(dose, DOSE_SCALE, (0, top), _("Relative dose") if is_relative else _("Dose (Gy)"))
@@ -47,7 +49,8 @@ def show_doses(
             set_window(image)
 
     show_as_wash(result.doses)
-    levels = np.multiply(_ISODOSE_PERCENTS, (prescription or _highest(reference)) / 100).tolist()
+    full_dose = prescription or _highest(reference)
+    levels = np.multiply(_ISODOSE_PERCENTS, full_dose / 100).tolist()
     lines = [
         result_isodoses(dose, levels, coloured=image is not None)
         for dose, image in zip(result.doses, (ct, sct), strict=False)
@@ -91,7 +94,8 @@ def _centre(result: DoseResult, segmentation: Node | None) -> np.ndarray:
     dose = result.doses[0]
     if result.target is not None:
         target = segment_image(segmentation, segment_ids(segmentation)[result.target], dose)
-        if target is not None and (point := central_point(target, dose)) is not None:
+        point = None if target is None else central_point(target, dose)
+        if point is not None:
             return point
     point = central_point(image_of(dose) >= _HIGH_DOSE_FRACTION * _highest(dose), dose)
     assert point is not None  # The maximum itself is among the high doses.
@@ -99,6 +103,7 @@ def _centre(result: DoseResult, segmentation: Node | None) -> np.ndarray:
 
 
 def _contains(volume: Node, point: np.ndarray) -> bool:
+    """Whether a point in world coordinates lies in one of the volume's voxels."""
     if volume.GetImageData() is None:
         return False
     index = world_to_indices(volume, point[None])[0]

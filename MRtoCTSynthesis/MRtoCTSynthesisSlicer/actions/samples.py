@@ -8,6 +8,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.cli.requests import DemoRequest
 from MRtoCTSynthesisLib.core.origin import Origin
 from MRtoCTSynthesisLib.phantoms import SITES
 from MRtoCTSynthesisLib.reporting.pictures import PALETTE
@@ -22,23 +23,43 @@ from ..task import Steps, Task
 from ..views.overlays import assign_overlays
 from ..views.showing import show_everywhere
 from ..worker import run_worker
-from .training import keep_file
+from .transfer import keep_file
 
 
 @dataclass(frozen=True)
 class Sample:
+    """A phantom in the scene.
+
+    Attributes:
+        mr: Its MR.
+        ct: Its CT, which lies on the MR.
+        segmentation: Its structures.
+    """
+
     mr: Node
     ct: Node
     segmentation: Node
 
 
 def load_sample(task: Task, site: str, seed: int) -> Steps[Sample]:
-    if site not in SITES:
-        raise UserError(_("There is no {site} phantom. Choose from {sites}.").format(site=site, sites=", ".join(SITES)))
+    """Make a phantom, add it to the scene as a new patient, and show its MR.
+
+    Args:
+        task: This run.
+        site: "head" or "pelvis".
+        seed: Each gives another anatomy.
+
+    Raises:
+        UserError: There is no such site.
+    """
+    _check_site(site)
     task.progress.advance(0, _("Making the phantom"))
     phantom = yield from task.in_thread(SITES[site], seed)
-    name, hierarchy = f"{site.title()} phantom", slicer.mrmlScene.GetSubjectHierarchyNode()
-    study = hierarchy.CreateStudyItem(hierarchy.CreateSubjectItem(hierarchy.GetSceneItemID(), name), _("Generated"))
+
+    name = f"{site.title()} phantom"
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    patient = hierarchy.CreateSubjectItem(hierarchy.GetSceneItemID(), name)
+    study = hierarchy.CreateStudyItem(patient, _("Generated"))
 
     def add(node_class: str, title: str, image: sitk.Image | None = None) -> Node:
         node = slicer.mrmlScene.AddNewNodeByClass(node_class, unique_name(f"{name} {title}"))
@@ -49,7 +70,8 @@ def load_sample(task: Task, site: str, seed: int) -> Steps[Sample]:
         node.CreateDefaultDisplayNodes()
         return node
 
-    mr, ct = add(SCALAR_VOLUME, "MR", phantom.mr), add(SCALAR_VOLUME, "CT", phantom.ct)
+    mr = add(SCALAR_VOLUME, "MR", phantom.mr)
+    ct = add(SCALAR_VOLUME, "CT", phantom.ct)
     segmentation = add("vtkMRMLSegmentationNode", _("structures"))
     set_window(ct)
     place_on(segmentation, mr)
@@ -61,7 +83,19 @@ def load_sample(task: Task, site: str, seed: int) -> Steps[Sample]:
 
 
 def train_demo_model(task: Task, site: str) -> Steps[Path]:
-    yield from run_worker(task, ["demo", task.file("demo")], {"site": site})
+    """Train a model on "head" or "pelvis" phantoms, and return its file in the module's private folder.
+
+    Raises:
+        UserError: There is no such site.
+    """
+    _check_site(site)
+    request = DemoRequest(task.file("demo"), site)
+    yield from run_worker(task, request)
     model = private_folder() / f"{site}-phantom-demo.mr2ct"
-    keep_file(task.file("demo") / "model.mr2ct", model)
+    keep_file(request.folder / "model.mr2ct", model)
     return model
+
+
+def _check_site(site: str) -> None:
+    if site not in SITES:
+        raise UserError(_("There is no {site} phantom. Choose from {sites}.").format(site=site, sites=", ".join(SITES)))

@@ -19,8 +19,17 @@ TISSUES = "tissues"
 
 
 def update_tissues(sct: Node, masks: Mapping[str, sitk.Image], progress: Progress) -> Node:
-    """A segment that the user has edited is left as it is."""
-    looks = {
+    """Make or update the tissues of a synthetic CT. A segment that the user has edited is left as it is.
+
+    Args:
+        sct: The synthetic CT.
+        masks: Those of "body", "bone" and "air".
+        progress: Gets a note for each segment that is left.
+
+    Returns:
+        The segmentation.
+    """
+    names_and_colours = {
         "body": (_("Body"), (0.69, 0.48, 0.4)),
         "bone": (_("Bone"), (0.95, 0.84, 0.57)),
         "air": (_("Air"), (0.43, 0.72, 0.82)),
@@ -31,12 +40,13 @@ def update_tissues(sct: Node, masks: Mapping[str, sitk.Image], progress: Progres
     if is_new:
         node.GetDisplayNode().SetVisibility(False)  # It would hide the edges that are under review.
     for tissue, mask in masks.items():
-        made_with = f"MRtoCTSynthesis.{tissue}Voxels"
-        if tissue in segment_ids(node) and node.GetAttribute(made_with) != str(_voxel_count(node, tissue)):
-            progress.note(_("The segment {name} has been edited, and was not updated.").format(name=looks[tissue][0]))
+        name, colour = names_and_colours[tissue]
+        count_attribute = f"MRtoCTSynthesis.{tissue}Voxels"  # An edit is recognised by a change in this count.
+        if tissue in segment_ids(node) and node.GetAttribute(count_attribute) != str(_voxel_count(node, tissue)):
+            progress.note(_("The segment {name} has been edited, and was not updated.").format(name=name))
             continue
-        set_segment(node, tissue, *looks[tissue], mask)
-        node.SetAttribute(made_with, str(np.count_nonzero(voxels_of(mask))))
+        set_segment(node, tissue, name, colour, mask)
+        node.SetAttribute(count_attribute, str(np.count_nonzero(voxels_of(mask))))
     return node
 
 

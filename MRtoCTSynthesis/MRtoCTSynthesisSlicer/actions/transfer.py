@@ -1,6 +1,7 @@
-"""Handing nodes to the worker as scratch files, and fetching its images."""
+"""Handing nodes to the worker as scratch files, and fetching what it has made."""
 
 import os
+import shutil
 from pathlib import Path
 
 import SimpleITK as sitk
@@ -8,6 +9,7 @@ from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
 from MRtoCTSynthesisLib.core.origin import Origin
+from MRtoCTSynthesisLib.io.atomic import whole_output
 from MRtoCTSynthesisLib.io.dicom.volume import set_source
 from MRtoCTSynthesisLib.io.doses import STATED
 from MRtoCTSynthesisLib.io.stamps import set_origin
@@ -33,7 +35,7 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
 def _send_image(task: Task, image: sitk.Image, name: str, label: str) -> Steps[Path]:
     path = task.file(f"{name}.nrrd", label)
-    yield from task.in_thread(write_volume, image, path, False)
+    yield from task.in_thread(lambda: write_volume(image, path, compress=False))
     return path
 
 
@@ -46,15 +48,20 @@ def send_volume(task: Task, volume: Node, name: str, frame: Node | None = None, 
         name: Of the file, without its suffix.
         frame: The volume in whose coordinates it is written. By default, its own.
         outside: The value beyond its edges, if a transform makes it necessary to resample it.
+
+    Returns:
+        The file.
     """
     image = image_of(volume, frame, outside)
     set_origin(image, origin_in_frame(volume, frame or volume))
-    if source := dicom_file_of(volume):
+    source = dicom_file_of(volume)
+    if source:
         set_source(image, source)
     for key in STATED:
-        if value := volume.GetAttribute(STATED_PREFIX + key):
+        value = volume.GetAttribute(STATED_PREFIX + key)
+        if value:
             image.SetMetaData(key, value)
-    yield
+    yield  # The copy took a while, so the application gets a turn.
     return (yield from _send_image(task, image, name, volume.GetName()))
 
 
@@ -65,7 +72,7 @@ def send_segments(task: Task, segmentation: Node | None, frame: Node) -> Steps[P
     origin = origin_in_frame(segmentation, frame)
     for number, segment_id in enumerate(segment_ids(segmentation)):
         mask = segment_image(segmentation, segment_id, frame)
-        if mask is None:
+        if mask is None:  # An empty segment keeps its place in the results.
             mask = sitk.Image([1, 1, 1], sitk.sitkUInt8)
         mask = sitk.ConstantPad(mask, [1] * 3, [1] * 3)  # A single slice would be refused as a 2-D image.
         segment = segmentation.GetSegmentation().GetSegment(segment_id)
@@ -83,4 +90,11 @@ def origin_in_frame(node: Node, frame: Node) -> Origin:
 
 
 def fetch(task: Task, path: Path) -> Steps[sitk.Image]:
+    """Read an image that the worker has written."""
     return task.in_thread(read_volume, path)
+
+
+def keep_file(made: Path, destination: Path) -> None:
+    """Move a file or a folder out of the scratch folder. The worker writes there, so killing it leaves nothing else."""
+    with whole_output(destination) as temporary:
+        shutil.move(made, temporary)

@@ -19,6 +19,7 @@ _MESSAGE_LINES = 12
 _MESSAGE_CHARACTERS = 900
 # Each change of the progress bar redraws the window at once, which takes a core from the worker.
 _PROGRESS_INTERVAL_SECONDS = 0.25
+_FAILURE_STYLE = "color: #d0312d; font-weight: bold"
 
 
 class Activity:
@@ -117,11 +118,12 @@ class Activity:
     def _show(self, message: str, failed: bool = False) -> None:
         self.failed = failed
         self.ui.statusLabel.text = _shortened(message)
-        self.ui.statusLabel.styleSheet = "color: #d0312d; font-weight: bold" if failed else ""
+        self.ui.statusLabel.styleSheet = _FAILURE_STYLE if failed else ""
         self.ui.statusLabel.visible = bool(message)
         self.ui.running.visible = self.busy
 
 
 def _shortened(message: str) -> str:
-    start = "\n".join(message.split("\n")[:_MESSAGE_LINES])[:_MESSAGE_CHARACTERS]
+    first_lines = message.split("\n")[:_MESSAGE_LINES]
+    start = "\n".join(first_lines)[:_MESSAGE_CHARACTERS]
     return message if start == message else _("{start} ... The rest is in the log below.").format(start=start)

@@ -1,74 +1,119 @@
 """The Dose section."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import slicer
 from slicer.i18n import tr as _
 
+from MRtoCTSynthesisLib.cli.request_options import DvhOptions, GammaOptions, RecalculationOptions, ReportOptions
 from MRtoCTSynthesisLib.core.beams import ENERGIES
 from MRtoCTSynthesisLib.core.origin import Origin
 
-from ..actions.dose import attenuation, compare_doses, recalculate, write_report
+from ..actions.attenuation import AttenuationResult, attenuation
+from ..actions.choices import GivenDoseChoices, RecalculationChoices, ReportChoices
+from ..actions.dose import compare_doses, recalculate, write_report
 from ..actions.dose_results import DoseResult
 from ..actions.rt_import import load_rt, modality_of
 from ..actions.transfer import absolute
 from ..scene.images import Node
-from ..scene.segments import segment_ids, segment_name
-from ..task import Steps, Task
 from ..views.showing import show_chart, show_everywhere
-from .parameters import fit_into_panel, on_edit
-from .section import Section, as_lines, file_to_write, path_in, show_text
+from .parameters import on_edit
+from .section import Section, as_lines, file_to_write, may_write, optional_file, path_in, show_text
+from .segment_picker import SegmentPicker
 from .structure_list import StructureList
 
 if TYPE_CHECKING:
     from .panel import Panel
 
-_CHOICES = (
-    "source", "sct", "ct", "segmentation", "plan", "prescription", "energy", "ctDose", "sctDose", "scale", "drawnOn",
-    "densities", "overriddenDensity", "percent", "distance", "threshold", "local", "metrics", "differential",
-    "maeLimit", "doseLimit", "gammaLimit", "report", "targetName", "overriddenName",
-)  # fmt: skip
+_SAVED_INPUTS = ("source", "sct", "ct", "segmentation", "ctDose", "sctDose", "scale", "targetName")
+_SAVED_BEAMS = ("plan", "prescription", "energy", "drawnOn", "densities", "overriddenName", "overriddenDensity")
+_SAVED_COMPARISON = ("percent", "distance", "threshold", "local", "metrics", "differential")
+_SAVED_REPORT = ("maeLimit", "doseLimit", "gammaLimit", "report")
+# The places in the list of the doses' sources.
+_CALCULATED_HERE = 0
+_FROM_PLANNING_SYSTEM = 1
+_DRAWN_ON = (None, "sct", "ct")  # In the order of the list in the .ui file. None lets the files decide.
 # Under these keys the parameter node refers to the charts of the last comparison.
 _CUMULATIVE_CHART = "Dose.cumulativeChart"
 _DIFFERENTIAL_CHART = "Dose.differentialChart"
 
 
 class DoseSection(Section):
+    """Compares the doses on both images, writes the report, and makes the attenuation map for PET."""
+
     def __init__(self, panel: "Panel") -> None:
-        super().__init__(panel, "Dose", *_CHOICES)
+        super().__init__(panel, "Dose", [*_SAVED_INPUTS, *_SAVED_BEAMS, *_SAVED_COMPARISON, *_SAVED_REPORT])
         self._structures = StructureList(self.ui.plotted)
-        self._listing = False
-        self._observer = slicer.util.VTKObservationMixin()
-        # A segment is chosen by its name, which a hidden field keeps: places in a list change.
-        self._pickers = [(self.ui.target, self.ui.targetName), (self.ui.overridden, self.ui.overriddenName)]
-        for picker, kept in self._pickers:
-            kept.visible = False
-            fit_into_panel(picker)
-            picker.connect("currentIndexChanged(int)", lambda _index, a=picker, b=kept: self._keep(a, b))
+        self._target = SegmentPicker(self.ui.target, self.ui.targetName)
+        self._overridden = SegmentPicker(self.ui.overridden, self.ui.overriddenName)
         self.ui.differential.connect("toggled(bool)", self._show_chart)
         on_edit(self.ui.file, self.refresh)
-        for button, slot in (
-            ("load", self._load),
-            ("compare", self._compare),
-            ("report", self._report),
-            ("pet", self._pet),
-        ):
-            getattr(self.ui, f"{button}Button").connect("clicked()", slot)
+        self.ui.loadButton.connect("clicked()", self._load)
+        self.ui.compareButton.connect("clicked()", self._compare)
+        self.ui.reportButton.connect("clicked()", self._report)
+        self.ui.petButton.connect("clicked()", self._make_attenuation_map)
         show_text(self.ui.summary, "")
 
     def choose(self, sct: Node, ct: Node | None, segmentation: Node | None) -> None:
-        if self.ui.sct.currentNode() not in (None, sct):  # These belong to the patient before.
+        """Select a patient's nodes, and deselect the plan and the doses of the patient before."""
+        if self.ui.sct.currentNode() not in (None, sct):
             self.ui.plan.currentPath = ""
-            for selector in (self.ui.ctDose, self.ui.sctDose):
-                selector.setCurrentNode(None)
+            self.ui.ctDose.setCurrentNode(None)
+            self.ui.sctDose.setCurrentNode(None)
             self._remember_charts(None, None)
-        for selector, node in ((self.ui.sct, sct), (self.ui.ct, ct), (self.ui.segmentation, segmentation)):
-            selector.setCurrentNode(node)
+        self.ui.sct.setCurrentNode(sct)
+        self.ui.ct.setCurrentNode(ct)
+        self.ui.segmentation.setCurrentNode(segmentation)
         show_text(self.ui.summary, "")
 
+    def refresh(self) -> None:
+        """List the segments, show the fields of the chosen source, and offer the buttons that have what they need."""
+        ui = self.ui
+        self._target.follow(ui.segmentation.currentNode())
+        self._overridden.follow(ui.segmentation.currentNode())
+        ui.givenDoses.visible = self._doses_are_given
+        ui.beams.visible = not self._doses_are_given
+        self._offer_comparison_and_report()
+        ui.petButton.enabled = bool(ui.sct.currentNode()) and not self.panel.activity.busy
+        ui.loadButton.enabled = bool(path_in(ui.file)) and not self.panel.activity.busy
+        self._structures.show(self._charts)
+        ui.plotChoices.visible = bool(self._charts)
+
+    def close(self) -> None:
+        """Stop following the segmentation."""
+        self._target.close()
+        self._overridden.close()
+
+    def _offer_comparison_and_report(self) -> None:
+        ui = self.ui
+        images = {_("a synthetic CT"): ui.sct.currentNode(), _("the real CT"): ui.ct.currentNode()}
+        if self._doses_are_given:
+            for_comparison = {_("a dose"): ui.ctDose.currentNode(), _("segments"): ui.segmentation.currentNode()}
+            for_report = images | for_comparison | {_("both doses"): ui.sctDose.currentNode()}
+        else:
+            has_beams = path_in(ui.plan) or (self._target.name and ui.prescription.value)
+            for_comparison = images | {_("a plan, or a target and a prescription"): has_beams}
+            for_report = for_comparison
+        self.offer(ui.compareButton, for_comparison)
+        self.offer(ui.reportButton, for_report | {_("a file for the report"): path_in(ui.report)})
+
     @property
-    def _given(self) -> bool:
-        return bool(self.ui.source.currentIndex == 1)
+    def _doses_are_given(self) -> bool:
+        return bool(self.ui.source.currentIndex == _FROM_PLANNING_SYSTEM)
+
+    @property
+    def _patient(self) -> tuple[Node, Node, Node]:
+        """The synthetic CT, the CT and the segmentation."""
+        return self.ui.sct.currentNode(), self.ui.ct.currentNode(), self.ui.segmentation.currentNode()
+
+    @property
+    def _given_doses(self) -> tuple[Node, Node]:
+        """The doses on the CT and on the synthetic CT."""
+        return self.ui.ctDose.currentNode(), self.ui.sctDose.currentNode()
+
+    @property
+    def _scale(self) -> float | None:
+        """Gy for each unit of a given dose, unless the field is at zero."""
+        return self.ui.scale.value or None
 
     @property
     def _charts(self) -> list[Node]:
@@ -80,106 +125,72 @@ class DoseSection(Section):
         self.panel.parameters.remember(_CUMULATIVE_CHART, cumulative)
         self.panel.parameters.remember(_DIFFERENTIAL_CHART, differential)
 
-    def refresh(self) -> None:
-        ui, segmentation = self.ui, self.ui.segmentation.currentNode()
-        self._observer.removeObservers()
-        if segmentation is not None:
-            for event in (
-                slicer.vtkSegmentation.SegmentAdded,
-                slicer.vtkSegmentation.SegmentRemoved,
-                slicer.vtkSegmentation.SegmentModified,
-            ):
-                self._observer.addObserver(segmentation, event, self._list_segments)
-        self._list_segments()
-        ui.givenDoses.visible, ui.beams.visible = self._given, not self._given
-        images = {_("a synthetic CT"): ui.sct.currentNode(), _("the real CT"): ui.ct.currentNode()}
-        needs: dict[str, object]
-        if self._given:
-            needs = {_("a dose"): ui.ctDose.currentNode(), _("segments"): segmentation}
-            both = {_("both doses"): ui.sctDose.currentNode()}
-        else:
-            has_beams = path_in(ui.plan) or (ui.target.currentText and ui.prescription.value)
-            needs, both = images | {_("a plan, or a target and a prescription"): has_beams}, {}
-        self.offer(ui.compareButton, needs)
-        self.offer(ui.reportButton, images | needs | both | {_("a file for the report"): path_in(ui.report)})
-        ui.petButton.enabled = bool(ui.sct.currentNode()) and not self.panel.activity.busy
-        ui.loadButton.enabled = bool(path_in(ui.file)) and not self.panel.activity.busy
-        self._structures.show(self._charts)
-        ui.plotChoices.visible = bool(self._charts)
-
-    def close(self) -> None:
-        self._observer.removeObservers()
-
-    def _list_segments(self, *_event: object) -> None:
-        segmentation = self.ui.segmentation.currentNode()
-        names = ["", *(segment_name(segmentation, one) for one in segment_ids(segmentation))]
-        self._listing = True
-        for picker, kept in self._pickers:
-            picker.clear()
-            picker.addItems(names)
-            picker.currentIndex = names.index(kept.text) if kept.text in names else 0
-        self._listing = False
-
-    def _keep(self, picker: Any, kept: Any) -> None:
-        if not self._listing:
-            kept.text = picker.currentText
-
-    def _options(self) -> dict[str, Any]:
+    def _dvh_options(self) -> DvhOptions:
         ui = self.ui
-        options = {name: getattr(ui, name).value for name in ("percent", "distance", "threshold")}
-        options |= {"local": ui.local.checked, "metric": ui.metrics.text.replace(",", " ").split()}
-        options["target"] = ui.target.currentText or None
-        if self._given:
-            return options | {"scale": ui.scale.value or None}
-        overrides = {ui.overridden.currentText: ui.overriddenDensity.value} if ui.overridden.currentText else {}
-        return options | {
-            "plan": path_in(ui.plan),
-            "prescription": ui.prescription.value or None,
-            "energy": ENERGIES[ui.energy.currentIndex],
-            "densities": path_in(ui.densities),
-            "overrides": overrides,
-            "drawn_on": (None, "sct", "ct")[ui.drawnOn.currentIndex],
-        }
+        metrics = ui.metrics.text.replace(",", " ").split()
+        gamma = GammaOptions(ui.percent.value, ui.distance.value, ui.threshold.value, ui.local.checked)
+        return DvhOptions(tuple(metrics), gamma)
 
-    def _nodes(self, *names: str) -> list[Node]:
-        return [getattr(self.ui, name).currentNode() for name in names]
+    def _recalculation_options(self) -> RecalculationOptions:
+        ui = self.ui
+        overridden = self._overridden.name
+        return RecalculationOptions(
+            target=self._target.name,
+            plan=optional_file(ui.plan),
+            prescription=ui.prescription.value or None,
+            energy=ENERGIES[ui.energy.currentIndex],
+            densities=optional_file(ui.densities),
+            overrides={overridden: ui.overriddenDensity.value} if overridden else {},
+            drawn_on=_DRAWN_ON[ui.drawnOn.currentIndex],
+        )
+
+    def _report_choices(self) -> ReportChoices:
+        ui = self.ui
+        tolerances = {"mae": ui.maeLimit.value, "dose": ui.doseLimit.value, "gamma": ui.gammaLimit.value}
+        chosen_model = self.panel.synthesize.model
+        model = absolute(chosen_model) if chosen_model else None
+        if self._doses_are_given:
+            target_only = RecalculationOptions(target=self._target.name)
+            options = ReportOptions(tolerances, scale=self._scale, model=model)
+            return ReportChoices(target_only, self._dvh_options(), options, self._given_doses)
+        return ReportChoices(self._recalculation_options(), self._dvh_options(), ReportOptions(tolerances, model=model))
 
     def _load(self) -> None:
         path = absolute(path_in(self.ui.file))
         if modality_of(path) == "RTPLAN":
-            self.ui.plan.currentPath, self.ui.source.currentIndex = str(path), 0
-            return
+            self.ui.plan.currentPath = str(path)
+            self.ui.source.currentIndex = _CALCULATED_HERE
+        else:
+            self.panel.activity.start(lambda task: load_rt(task, path), self._loaded)
 
-        def done(node: Node) -> str:
-            if node.IsA("vtkMRMLSegmentationNode"):
-                self.ui.segmentation.setCurrentNode(node)
-            else:
-                self.ui.source.currentIndex = 1
-                (self.ui.sctDose if self.ui.ctDose.currentNode() else self.ui.ctDose).setCurrentNode(node)
-            return _('Loaded "{name}".').format(name=node.GetName())
-
-        self.panel.activity.start(lambda task: load_rt(task, path), done)
+    def _loaded(self, node: Node) -> str:
+        if node.IsA("vtkMRMLSegmentationNode"):
+            self.ui.segmentation.setCurrentNode(node)
+        else:
+            self.ui.source.currentIndex = _FROM_PLANNING_SYSTEM
+            selector = self.ui.sctDose if self.ui.ctDose.currentNode() else self.ui.ctDose
+            selector.setCurrentNode(node)
+        return _('Loaded "{name}".').format(name=node.GetName())
 
     def _compare(self) -> None:
-        sct, ct, segmentation, ct_dose, sct_dose = self._nodes("sct", "ct", "segmentation", "ctDose", "sctDose")
-        options = self._options()
-        given = self._given
-
-        def compare(task: Task) -> Steps[DoseResult]:
-            if given:
-                return compare_doses(task, ct_dose, sct_dose, segmentation, ct=ct, sct=sct, **options)
-            return recalculate(task, sct, ct, segmentation, **options)
-
-        def done(result: DoseResult) -> str:
-            self._remember_charts(result.chart, result.differentialChart)
-            self._show_chart()
-            conditions = {**result.values["conditions"], _("Views"): result.caption}
-            origin = Origin.from_json(result.values["origin"])
-            self.show_result(self.ui.summary, as_lines([*conditions.items(), *origin.rows()]))
-            return _("The DVHs are plotted.")
-
+        sct, ct, segmentation = self._patient
         show_text(self.ui.summary, "")
-        self.panel.activity.start(compare, done)
+        start = self.panel.activity.start
+        if self._doses_are_given:
+            on_ct, on_sct = self._given_doses
+            given = GivenDoseChoices(self._dvh_options(), self._scale, self._target.name, ct=ct, sct=sct)
+            start(lambda task: compare_doses(task, on_ct, on_sct, segmentation, given), self._compared)
+        else:
+            beams = RecalculationChoices(self._recalculation_options(), self._dvh_options())
+            start(lambda task: recalculate(task, sct, ct, segmentation, beams), self._compared)
+
+    def _compared(self, result: DoseResult) -> str:
+        self._remember_charts(result.chart, result.differentialChart)
+        self._show_chart()
+        conditions = {**result.values["conditions"], _("Views"): result.caption}
+        origin = Origin.from_json(result.values["origin"])
+        self.show_result(self.ui.summary, as_lines([*conditions.items(), *origin.rows()]))
+        return _("The DVHs are plotted.")
 
     def _show_chart(self, *_checked: object) -> None:
         if self._charts and not self.panel.parameters.loading:
@@ -187,23 +198,21 @@ class DoseSection(Section):
             show_chart(differential if self.ui.differential.checked else cumulative)
 
     def _report(self) -> None:
-        ui, (sct, ct, segmentation) = self.ui, self._nodes("sct", "ct", "segmentation")
-        path = file_to_write(ui.report, ".html")
-        if path.is_file() and not slicer.util.confirmOkCancelDisplay(_("Replace the report that is already there?")):
+        path = file_to_write(self.ui.report, ".html")
+        if not may_write(path, _("Replace the report that is already there?")):
             return
-        limits = {"mae": ui.maeLimit.value, "dose": ui.doseLimit.value, "gamma": ui.gammaLimit.value}
-        options = self._options() | {"tolerances": limits, "model": self.panel.synthesize.model}
-        doses = self._nodes("ctDose", "sctDose") if self._given else []
+        sct, ct, segmentation = self._patient
+        choices = self._report_choices()
         self.panel.activity.start(
-            lambda task: write_report(task, path, sct, ct, segmentation, doses, **options),
+            lambda task: write_report(task, path, sct, ct, segmentation, choices),
             lambda verdict: _("{verdict} The report is {name}.").format(verdict=verdict, name=path.name),
         )
 
-    def _pet(self) -> None:
-        sct, ct = self._nodes("sct", "ct")
+    def _make_attenuation_map(self) -> None:
+        sct, ct, _segmentation = self._patient
 
-        def done(result: tuple[Node, list[tuple[str, str]]]) -> str:
-            show_everywhere(result[0])
-            return as_lines(result[1])
+        def done(result: AttenuationResult) -> str:
+            show_everywhere(result.volume)
+            return as_lines(result.rows)
 
-        self.panel.activity.start(lambda task: attenuation(task, sct, ct, None), done)
+        self.panel.activity.start(lambda task: attenuation(task, sct, ct, kvp=None), done)

@@ -1,7 +1,7 @@
 """The Export section."""
 
 import datetime
-import itertools
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slicer.i18n import tr as _
@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 
 
 class ExportSection(Section):
+    """Writes a synthetic CT as DICOM, for a planning system."""
+
     def __init__(self, panel: "Panel") -> None:
-        super().__init__(panel, "Export", "sct", "segmentation", "folder")
+        super().__init__(panel, "Export", ["sct", "segmentation", "folder"])
         self._named: Node | None = None  # The volume that the typed name belongs to.
         self._needs_patient = False
         self.ui.position.addItems(["", *PATIENT_POSITIONS])
@@ -34,41 +36,66 @@ class ExportSection(Section):
         self.ui.exportButton.connect("clicked()", self._export)
 
     def choose(self, sct: Node) -> None:
+        """Select a synthetic CT, and deselect the segmentation of the patient before."""
         if self.ui.sct.currentNode() not in (None, sct):
             self.ui.segmentation.setCurrentNode(None)
         self.ui.sct.setCurrentNode(sct)
 
     def refresh(self) -> None:
+        """Say whose the export will be, or ask for a new patient, and offer the button once all is known."""
         sct = self.ui.sct.currentNode()
         if sct is not self._named:
             self._named = sct
-            self.ui.patientName.text = self.ui.patientId.text = ""
-            self.ui.position.currentIndex = 0
-        source = dicom_file_of(sct and sct.GetNodeReference(SOURCE))
-        self._needs_patient = self.ui.newPatient.visible = sct is not None and source is None
-        about = _("The MR did not come from DICOM. Name a new patient.") if self._needs_patient else ""
-        try:
-            if source is not None:
-                header = read_header(source)
-                about = _("Patient: {name} ({id})").format(name=header.get("PatientName"), id=header.get("PatientID"))
-        except UserError as error:
-            about = str(error)
-        show_text(self.ui.identity, about)
-        named = not self._needs_patient or all(vars(self._patient()).values())
-        needs = {_("a synthetic CT"): sct, _("the patient's name, ID and position"): named}
-        self.offer(self.ui.exportButton, needs | {_("a folder"): path_in(self.ui.folder)})
+            self._clear_patient()
+        source = None if sct is None else dicom_file_of(sct.GetNodeReference(SOURCE))
+        self._needs_patient = sct is not None and source is None
+        self.ui.newPatient.visible = self._needs_patient
+        show_text(self.ui.identity, self._describe_patient(source))
+        patient = self._typed_patient()
+        is_named = not self._needs_patient or all((patient.name, patient.id, patient.position))
+        needs = {
+            _("a synthetic CT"): sct,
+            _("the patient's name, ID and position"): is_named,
+            _("a folder"): path_in(self.ui.folder),
+        }
+        self.offer(self.ui.exportButton, needs)
 
-    def _patient(self) -> NewPatient:
+    def _clear_patient(self) -> None:
+        self.ui.patientName.text = ""
+        self.ui.patientId.text = ""
+        self.ui.position.currentIndex = 0
+
+    def _describe_patient(self, source: Path | None) -> str:
+        if source is None:
+            return _("The MR did not come from DICOM. Name a new patient.") if self._needs_patient else ""
+        try:
+            header = read_header(source)
+        except UserError as error:
+            return str(error)
+        return _("Patient: {name} ({id})").format(name=header.get("PatientName"), id=header.get("PatientID"))
+
+    def _typed_patient(self) -> NewPatient:
         return NewPatient(
-            self.ui.patientName.text.strip(), self.ui.patientId.text.strip(), self.ui.position.currentText
+            name=self.ui.patientName.text.strip(),
+            id=self.ui.patientId.text.strip(),
+            position=self.ui.position.currentText,
         )
 
     def _export(self) -> None:
-        sct, segmentation = self.ui.sct.currentNode(), self.ui.segmentation.currentNode()
-        parent, day = absolute(path_in(self.ui.folder)), f"{datetime.date.today():%Y%m%d}"
-        folder = next(path for number in itertools.count(1) if not (path := parent / f"sCT-{day}-{number}").exists())
-        patient = self._patient() if self._needs_patient else None
+        sct = self.ui.sct.currentNode()
+        segmentation = self.ui.segmentation.currentNode()
+        folder = _new_series_folder(absolute(path_in(self.ui.folder)))
+        patient = self._typed_patient() if self._needs_patient else None
         self.panel.activity.start(
             lambda task: export_dicom(task, sct, folder, segmentation, patient),
             lambda remarks: "\n".join([_("Exported as {folder}.").format(folder=folder.name), *remarks]),
         )
+
+
+def _new_series_folder(parent: Path) -> Path:
+    """The first folder sCT-DATE-NUMBER of today that is not there yet."""
+    stem = f"sCT-{datetime.date.today():%Y%m%d}"
+    number = 1
+    while (parent / f"{stem}-{number}").exists():
+        number += 1
+    return parent / f"{stem}-{number}"

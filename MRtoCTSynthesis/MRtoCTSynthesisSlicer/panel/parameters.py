@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import qt
 import slicer
@@ -10,17 +10,24 @@ import vtk
 
 from ..scene.images import Node
 
+
+class _Kind(NamedTuple):
+    """Of a kind of widget: the property that holds the choice, and the signal that reports a change."""
+
+    value_property: str
+    signal: str
+
+
 _SELECTOR = "qMRMLNodeComboBox"
 _PATH_FIELD = "ctkPathLineEdit"
-# For each kind of widget, the property that holds the choice and the signal that reports a change.
 _KINDS = {
-    _SELECTOR: ("currentNodeID", "currentNodeChanged(vtkMRMLNode*)"),
-    _PATH_FIELD: ("currentPath", "textChanged(QString)"),
-    "QCheckBox": ("checked", "toggled(bool)"),
-    "QComboBox": ("currentIndex", "currentIndexChanged(int)"),
-    "QDoubleSpinBox": ("value", "valueChanged(double)"),
-    "QLineEdit": ("text", "textChanged(QString)"),
-    "QSpinBox": ("value", "valueChanged(int)"),
+    _SELECTOR: _Kind("currentNodeID", "currentNodeChanged(vtkMRMLNode*)"),
+    _PATH_FIELD: _Kind("currentPath", "textChanged(QString)"),
+    "QCheckBox": _Kind("checked", "toggled(bool)"),
+    "QComboBox": _Kind("currentIndex", "currentIndexChanged(int)"),
+    "QDoubleSpinBox": _Kind("value", "valueChanged(double)"),
+    "QLineEdit": _Kind("text", "textChanged(QString)"),
+    "QSpinBox": _Kind("value", "valueChanged(int)"),
 }
 # Priorities among the observers of the scene.
 _BEFORE_THE_WIDGETS = 100.0
@@ -29,7 +36,7 @@ _AFTER_THE_WIDGETS = -100.0
 
 def on_edit(widget: Any, slot: Callable[[], None]) -> None:
     """Call `slot` whenever the choice in a widget changes."""
-    signal = _KINDS[widget.className()][1]
+    signal = _KINDS[widget.className()].signal
     senders = [widget]
     if widget.className() == _PATH_FIELD:
         # Its own signal is not sent for a text that fails its name filters, as an empty one always does.
@@ -85,11 +92,11 @@ class Parameters(slicer.util.VTKObservationMixin):
     def remember(self, key: str, node: Node | None) -> None:
         """Keep a node that no widget shows under `key`."""
         if self._node is not None:
-            self._node.SetNodeReferenceID(key, node and node.GetID())
+            self._node.SetNodeReferenceID(key, None if node is None else node.GetID())
 
     def recall(self, key: str) -> Node | None:
         """The node that is kept under `key`, unless it has been deleted."""
-        return self._node and self._node.GetNodeReference(key)
+        return None if self._node is None else self._node.GetNodeReference(key)
 
     def attach(self, *_event: object) -> None:
         """Show the choices of the present scene, and follow them from now on."""
@@ -137,7 +144,7 @@ class Parameters(slicer.util.VTKObservationMixin):
         stored = self._node.GetParameter(key)
         value = json.loads(stored) if stored else self._defaults[key]
         if _choice_in(widget) != value:  # Setting the same text again would move the cursor.
-            setattr(widget, _KINDS[widget.className()][0], value)
+            setattr(widget, _KINDS[widget.className()].value_property, value)
 
     def _store(self, key: str) -> None:
         if self.loading or self._node is None:
@@ -151,4 +158,4 @@ class Parameters(slicer.util.VTKObservationMixin):
 
 
 def _choice_in(widget: Any) -> Any:
-    return getattr(widget, _KINDS[widget.className()][0])
+    return getattr(widget, _KINDS[widget.className()].value_property)

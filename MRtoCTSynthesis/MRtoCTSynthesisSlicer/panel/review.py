@@ -20,15 +20,19 @@ from .section import Section, show_text
 if TYPE_CHECKING:
     from .panel import Panel
 
+_SAVED = ("sct", "ct", "mr", "segmentation", "line", "shownMap", "alignment")
+# Both are in the order of their lists in the .ui file.
 _MAPS = (RESIDUAL, MISCLASSIFIED, UNCERTAINTY)
 _ALIGNMENTS = ("auto", "none", "rigid", "bspline")
 
 
 class ReviewSection(Section):
+    """Shows a synthetic CT beside the real one, with its scores, maps and profile."""
+
     def __init__(self, panel: "Panel") -> None:
-        super().__init__(panel, "Review", "sct", "ct", "mr", "segmentation", "line", "shownMap", "alignment")
+        super().__init__(panel, "Review", _SAVED)
         self._line_observer = slicer.util.VTKObservationMixin()
-        self._reviewed: list[Node | None] = []
+        self._reviewed: list[Node | None] = []  # The synthetic CT and the CT that the summary is about.
         self.ui.reviewButton.connect("clicked()", self._review)
         self.ui.lineButton.connect("clicked()", self._place_line)
         self.ui.shownMap.connect("currentIndexChanged(int)", self._show_map)
@@ -36,7 +40,9 @@ class ReviewSection(Section):
     def choose(self, sct: Node | None, mr: Node) -> None:
         """Select a synthetic CT and its MR, and deselect what belongs to the patient before."""
         earlier_sct = self.ui.sct.currentNode()
-        earlier_mr = self.ui.mr.currentNode() or (earlier_sct and first_source(earlier_sct))
+        earlier_mr = self.ui.mr.currentNode()
+        if earlier_mr is None and earlier_sct is not None:
+            earlier_mr = first_source(earlier_sct)
         if earlier_mr not in (None, mr):
             for selector in (self.ui.ct, self.ui.segmentation, self.ui.line):
                 selector.setCurrentNode(None)
@@ -49,9 +55,13 @@ class ReviewSection(Section):
         return [self.ui.sct.currentNode(), self.ui.ct.currentNode()]
 
     def refresh(self) -> None:
-        sct, line = self.ui.sct.currentNode(), self.ui.line.currentNode()
+        """Offer what the chosen volumes allow, and follow the chosen line."""
+        sct = self.ui.sct.currentNode()
+        line = self.ui.line.currentNode()
         self.offer(self.ui.reviewButton, {_("a synthetic CT"): sct})
-        self.ui.shownMap.enabled = self.ui.lineButton.enabled = bool(sct and find_result(sct, RESIDUAL))
+        has_been_compared = sct is not None and find_result(sct, RESIDUAL) is not None
+        self.ui.shownMap.enabled = has_been_compared
+        self.ui.lineButton.enabled = has_been_compared
         if self._pair != self._reviewed:
             show_text(self.ui.summary, "")
         self._line_observer.removeObservers()
@@ -60,11 +70,14 @@ class ReviewSection(Section):
                 self._line_observer.addObserver(line, event, self._follow_line)
 
     def close(self) -> None:
+        """Stop following the line."""
         self._line_observer.removeObservers()
 
     def _review(self) -> None:
-        nodes = [getattr(self.ui, name).currentNode() for name in ("sct", "ct", "mr", "segmentation", "line")]
-        sct, ct, mr, segmentation, line = nodes
+        sct, ct = self._pair
+        mr = self.ui.mr.currentNode()
+        segmentation = self.ui.segmentation.currentNode()
+        line = self.ui.line.currentNode()
         model = self.panel.synthesize.model
         alignment = _ALIGNMENTS[self.ui.alignment.currentIndex]
 
@@ -81,7 +94,8 @@ class ReviewSection(Section):
         self.panel.activity.start(lambda task: review(task, sct, ct, mr, segmentation, line, model, alignment), done)
 
     def _show_map(self, *_index: object) -> None:
-        if (sct := self.ui.sct.currentNode()) is not None and not self.panel.parameters.loading:
+        sct = self.ui.sct.currentNode()
+        if sct is not None and not self.panel.parameters.loading:
             show_in_last_view(find_result(sct, _MAPS[self.ui.shownMap.currentIndex]))
 
     def _place_line(self) -> None:
@@ -101,6 +115,9 @@ class ReviewSection(Section):
 
     def _follow_line(self, line: Node, _event: object) -> None:
         sct, ct = self._pair
-        if sct is not None and not slicer.mrmlScene.IsBatchProcessing():
-            with contextlib.suppress(UserError):  # The line is still being placed.
-                show_chart(plot_profile(sct, ct and (find_result(sct, ALIGNED_CT) or ct), line))
+        if sct is None or slicer.mrmlScene.IsBatchProcessing():
+            return
+        if ct is not None:
+            ct = find_result(sct, ALIGNED_CT) or ct
+        with contextlib.suppress(UserError):  # The line is still being placed.
+            show_chart(plot_profile(sct, ct, line))

@@ -11,26 +11,32 @@ from .section import Section
 if TYPE_CHECKING:
     from .panel import Panel
 
-_SITES = ("head", "pelvis")
+_SITES = ("head", "pelvis")  # In the order of the list in the .ui file.
+_UNSEEN_SEED = 0  # The demo model is not trained on this phantom.
 
 
 class SamplesSection(Section):
-    def __init__(self, panel: "Panel") -> None:
-        super().__init__(panel, "Samples", "site")
-        start = panel.activity.start
-        self.ui.loadButton.connect(
-            "clicked()", lambda: start(lambda task: load_sample(task, self.site, 0), self._loaded)
-        )
-        self.ui.modelButton.connect(
-            "clicked()", lambda: start(lambda task: train_demo_model(task, self.site), self._trained)
-        )
+    """Loads a phantom, and trains a model for it."""
 
-    @property
-    def site(self) -> str:
-        return _SITES[self.ui.site.currentIndex]
+    def __init__(self, panel: "Panel") -> None:
+        super().__init__(panel, "Samples", ["site"])
+        self.ui.loadButton.connect("clicked()", self._load)
+        self.ui.modelButton.connect("clicked()", self._train)
 
     def refresh(self) -> None:
-        self.ui.loadButton.enabled = self.ui.modelButton.enabled = not self.panel.activity.busy
+        """Offer the buttons unless a run is under way."""
+        self.ui.loadButton.enabled = not self.panel.activity.busy
+        self.ui.modelButton.enabled = not self.panel.activity.busy
+
+    @property
+    def _site(self) -> str:
+        return _SITES[self.ui.site.currentIndex]
+
+    def _load(self) -> None:
+        self.panel.activity.start(lambda task: load_sample(task, self._site, _UNSEEN_SEED), self._loaded)
+
+    def _train(self) -> None:
+        self.panel.activity.start(lambda task: train_demo_model(task, self._site), self._trained)
 
     def _loaded(self, sample: Sample) -> str:
         self.panel.synthesize.selector(0).setCurrentNode(sample.mr)

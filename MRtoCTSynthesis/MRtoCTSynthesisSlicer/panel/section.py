@@ -16,15 +16,28 @@ if TYPE_CHECKING:
 
 
 class Section:
-    def __init__(self, panel: "Panel", name: str, *choices: str) -> None:
-        """Loads NAME.ui. `choices` are the widgets whose values are saved with the scene."""
-        self.panel, self.name = panel, name
+    """One collapsible part of the panel.
+
+    Args:
+        panel: The panel that it belongs to.
+        name: Of its .ui file. It also begins the section's keys in the parameter node.
+        saved: The names of the widgets whose values are saved with the scene.
+
+    Attributes:
+        widget: The collapsible button that holds the section.
+        ui: Its widgets, by their names in the .ui file.
+    """
+
+    def __init__(self, panel: "Panel", name: str, saved: Iterable[str]) -> None:
+        self.panel = panel
+        self.name = name
         self.widget = slicer.util.loadUI(str(RESOURCES / "UI" / f"{name}.ui"))
         self.ui = slicer.util.childWidgetVariables(self.widget)
-        for choice in choices:
-            self.bind(choice, getattr(self.ui, choice))
+        for widget_name in saved:
+            self.bind(widget_name, getattr(self.ui, widget_name))
 
     def bind(self, key: str, widget: Any) -> None:
+        """Save a widget's value with the scene, under a key of this section."""
         self.panel.parameters.bind(f"{self.name}.{key}", widget)
 
     def refresh(self) -> None:
@@ -48,9 +61,12 @@ class Section:
         self.panel.reveal(label)
 
     def new_volume_selector(self, key: str) -> Any:
+        """A selector of existing scalar volumes, whose choice is saved under `key`."""
         selector = slicer.qMRMLNodeComboBox()
         selector.nodeTypes = [SCALAR_VOLUME]
-        selector.showChildNodeTypes = selector.addEnabled = selector.removeEnabled = False
+        selector.showChildNodeTypes = False
+        selector.addEnabled = False
+        selector.removeEnabled = False
         selector.noneEnabled = True
         self.bind(key, selector)
         return selector
@@ -61,10 +77,21 @@ def path_in(field: Any) -> str:
     return str(field.currentPath).strip()
 
 
+def optional_file(field: Any) -> Path | None:
+    """The file that a path field names, or None if the field is empty."""
+    text = path_in(field)
+    return absolute(text) if text else None
+
+
 def file_to_write(field: Any, suffix: str) -> Path:
     """The file that a path field names, with `suffix` added unless it is there."""
     path = absolute(path_in(field))
     return path if path.suffix.lower() == suffix else path.with_name(path.name + suffix)
+
+
+def may_write(path: Path, question: str) -> bool:
+    """Whether the file is new, or else the user agrees to the question about replacing it."""
+    return not path.is_file() or bool(slicer.util.confirmOkCancelDisplay(question))
 
 
 def as_lines(rows: Iterable[tuple[str, str]]) -> str:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import qt
 
@@ -10,41 +10,74 @@ from MRtoCTSynthesisLib.methods import setting_fields
 from MRtoCTSynthesisLib.methods.settings import Settings
 
 
+class SettingField(NamedTuple):
+    """The field of one setting.
+
+    Attributes:
+        widget: A check box, a list or a spin box.
+        value_property: The name of the widget's property that holds the value.
+    """
+
+    widget: Any
+    value_property: str
+
+    def read(self) -> Any:
+        """The value that the field shows."""
+        return getattr(self.widget, self.value_property)
+
+    def show(self, value: object) -> None:
+        """Put a value into the field."""
+        setattr(self.widget, self.value_property, value)
+
+
 class SettingsForm:
-    """Has a field for every setting of every method, and shows those of one."""
+    """Has a field for every setting of every method, and shows those of one.
+
+    Args:
+        form: The QFormLayout that gets the fields.
+        bind: Saves a widget's value with the scene, under a key.
+
+    Attributes:
+        fields: By the name of the setting.
+    """
 
     def __init__(self, form: Any, bind: Callable[[str, Any], None]) -> None:
-        self.fields: dict[str, tuple[Any, str]] = {}
+        self.fields: dict[str, SettingField] = {}
         self._labels: dict[str, Any] = {}
         for name, of_methods in setting_fields().items():
-            field = next(iter(of_methods.values()))
-            widget, attribute = self.fields[name] = _field_for(field)
-            widget.toolTip = field.metadata["help"]
-            setattr(widget, attribute, field.default)
-            self._labels[name] = label = qt.QLabel(name.replace("_", " ").capitalize() + ":")
-            form.addRow(label, widget)
-            bind(f"setting.{name}", widget)
+            setting = next(iter(of_methods.values()))  # A name has the same type and range in every method.
+            field = _field_for(setting)
+            field.widget.toolTip = setting.metadata["help"]
+            field.show(setting.default)
+            label = qt.QLabel(name.replace("_", " ").capitalize() + ":")
+            self.fields[name] = field
+            self._labels[name] = label
+            form.addRow(label, field.widget)
+            bind(f"setting.{name}", field.widget)
 
     def offer(self, method: str) -> None:
+        """Show the fields of this method, and hide the others."""
         for name, of_methods in setting_fields().items():
-            self.fields[name][0].visible = self._labels[name].visible = method in of_methods
+            self.fields[name].widget.visible = method in of_methods
+            self._labels[name].visible = method in of_methods
 
     def show(self, settings: Settings) -> None:
+        """Put these settings into their fields."""
         for name, value in dataclasses.asdict(settings).items():
-            setattr(*self.fields[name], value)
+            self.fields[name].show(value)
 
     def values(self, method: str) -> dict[str, Any]:
-        return {name: getattr(*self.fields[name]) for name, users in setting_fields().items() if method in users}
+        """What the fields of this method show, by the name of the setting."""
+        return {name: self.fields[name].read() for name, of_methods in setting_fields().items() if method in of_methods}
 
 
-def _field_for(field: "dataclasses.Field[Any]") -> tuple[Any, str]:
-    """A widget, and its property that holds the value."""
-    if isinstance(field.default, bool):
-        return qt.QCheckBox(), "checked"
-    if isinstance(field.default, str):
+def _field_for(setting: "dataclasses.Field[Any]") -> SettingField:
+    if isinstance(setting.default, bool):
+        return SettingField(qt.QCheckBox(), "checked")
+    if isinstance(setting.default, str):
         choice = qt.QComboBox()
-        choice.addItems(list(field.metadata["allowed"]))
-        return choice, "currentText"
-    number = qt.QSpinBox() if isinstance(field.default, int) else qt.QDoubleSpinBox()
-    number.setRange(*field.metadata["allowed"])
-    return number, "value"
+        choice.addItems(list(setting.metadata["allowed"]))
+        return SettingField(choice, "currentText")
+    number = qt.QSpinBox() if isinstance(setting.default, int) else qt.QDoubleSpinBox()
+    number.setRange(*setting.metadata["allowed"])
+    return SettingField(number, "value")

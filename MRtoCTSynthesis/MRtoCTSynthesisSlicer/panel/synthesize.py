@@ -6,8 +6,10 @@ import qt
 from slicer.i18n import tr as _
 
 from MRtoCTSynthesisLib import UserError
+from MRtoCTSynthesisLib.cli.request_options import PredictOptions
 from MRtoCTSynthesisLib.model.card import Card, read_card
 
+from ..actions.choices import SynthesisChoices
 from ..actions.synthesis import SYNTHETIC, synthesize
 from ..actions.transfer import absolute
 from ..scene.images import Node
@@ -24,22 +26,31 @@ LAST_MODEL_SETTING = "MRtoCTSynthesis/LastModel"
 
 
 class SynthesizeSection(Section):
+    """Makes a synthetic CT from the chosen model and MR.
+
+    Attributes:
+        card: That of the chosen model, or None if there is none that can be read.
+    """
+
     def __init__(self, panel: "Panel") -> None:
-        super().__init__(panel, "Synthesize", "model", "output", "uncertainty")
+        super().__init__(panel, "Synthesize", ["model", "output", "uncertainty"])
         panel.parameters.set_default("Synthesize.model", qt.QSettings().value(LAST_MODEL_SETTING, ""))
         self.ui.output.addAttribute(SCALAR_VOLUME, ROLE, SYNTHETIC)  # It lists, and creates, only such volumes.
         self.card: Card | None = None
         self._card_state: tuple[str, int | None] | None = None  # The file that the card was read from, and its time.
-        self._rows: list[tuple[Any, Any]] = []
+        self._rows: list[tuple[Any, Any]] = []  # A label and a selector for each input.
         self.ui.applyButton.connect("clicked()", self._apply)
 
     def selector(self, number: int) -> Any:
+        """The selector of the model's input with this number, counted from 0. It is made when first needed."""
         while len(self._rows) <= number:
             label = qt.QLabel()
             label.textFormat = qt.Qt.PlainText
-            self._rows.append((label, self.new_volume_selector(f"input{len(self._rows)}")))
-            self.ui.inputs.layout().addRow(*self._rows[-1])
-        return self._rows[number][1]
+            selector = self.new_volume_selector(f"input{len(self._rows)}")
+            self._rows.append((label, selector))
+            self.ui.inputs.layout().addRow(label, selector)
+        _label, selector = self._rows[number]
+        return selector
 
     @property
     def model(self) -> str | None:
@@ -56,6 +67,7 @@ class SynthesizeSection(Section):
         self.panel.parameters.set_default("Synthesize.model", path)
 
     def refresh(self) -> None:
+        """Show the model's card and a selector for each of its inputs, and offer Apply once they are filled."""
         self._show_card()
         names = self._input_names
         needs: dict[str, object] = {_("a model"): self.card}
@@ -90,8 +102,9 @@ class SynthesizeSection(Section):
         except UserError as error:
             summary = str(error)
         if self.card is not None:
-            summary = as_lines(self.card.summary())
-            details = as_lines(self.card.rows()[len(self.card.summary()) :])
+            first_rows = self.card.summary()
+            summary = as_lines(first_rows)
+            details = as_lines(self.card.rows()[len(first_rows) :])
             self.remember_model(path)
         show_text(self.ui.card, summary)
         show_text(self.ui.cardDetails, details)
@@ -101,8 +114,8 @@ class SynthesizeSection(Section):
         model = path_in(self.ui.model)
         output = self.ui.output.currentNode()
         uncertainty = self.ui.uncertainty.checked
-        # Never saved, and good for one run only: the next patient is checked again.
-        override, self.ui.override.checked = self.ui.override.checked, False
+        choices = SynthesisChoices(PredictOptions(override=self.ui.override.checked))
+        self.ui.override.checked = False  # Never saved, and good for one run only: the next patient is checked again.
 
         def done(sct: Node) -> str:
             show_everywhere(sct)
@@ -112,13 +125,11 @@ class SynthesizeSection(Section):
             self.panel.export.choose(sct)
             return "\n".join([_('"{name}" is ready.').format(name=sct.GetName()), *node_origin(sct).flags])
 
-        self.panel.activity.start(
-            lambda task: synthesize(task, model, inputs, output, uncertainty, override=override), done
-        )
+        self.panel.activity.start(lambda task: synthesize(task, model, inputs, output, uncertainty, choices), done)
 
 
 def _modified_at(path: str) -> int | None:
-    """None if there is no such file."""
+    """When the file was last changed, in nanoseconds. None if there is no such file."""
     try:
         return absolute(path).stat().st_mtime_ns
     except (OSError, UserError):
