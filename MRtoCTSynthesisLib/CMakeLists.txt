@@ -40,6 +40,7 @@ set(LIBRARY_PYTHON_SCRIPTS
   core/geometry.py
   core/interpolation.py
   core/jit.py
+  core/kernel_cache.py
   core/origin.py
   core/parallel.py
   core/progress.py

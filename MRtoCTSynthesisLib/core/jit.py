@@ -5,10 +5,13 @@ cast their indices to `np.uint64`: Numba tests whether a signed index is negativ
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 import numpy as np
+
+from .kernel_cache import KernelCache
 
 _CACHE_LINE_BYTES = 64
 
@@ -23,12 +26,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Decorate a function so that it is compiled on first use, and its machine code kept for later runs.
 
     The code is kept in NUMBA_CACHE_DIR if that is set, otherwise beside the source or, if that folder is read-only,
-    in the user's cache folder.
+    in the user's cache folder. Any change to the library's sources has it compiled again.
     """
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # None of the folders can be written.
-        return numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # If none of the folders can be written, every run compiles.
+        dispatcher._cache = KernelCache(function)  # What `cache=True` does, with our class in place of Numba's.
+    return dispatcher
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
