@@ -89,7 +89,7 @@ def train(request: TrainRequest, caller: Caller) -> Outcome:
         **request.method_options.settings,
     )
     model.save(request.output, caller.progress.part(_SAVING_SHARE, "Saving"))
-    left_out = [case.name for case in model.quality if case.left_out]
+    left_out = [case.name for case in model.quality if not case.is_used]
     rows = [
         ("Model", str(request.output)),
         ("Quality control", str(qc)),

@@ -5,6 +5,7 @@ import this one inside the function that draws. Several threads draw at once, so
 Matplotlib's global settings.
 """
 
+import hashlib
 import io
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -26,6 +27,7 @@ FONT_PIXELS = 13
 TICK_FORMAT = "{x:g}"
 _FONT = "DejaVu Sans"  # It comes with Matplotlib.
 _DPI = 72  # A point is then a pixel, in PNG and in SVG.
+_ID_DIGITS = 10
 # For each of Matplotlib's alignments: SVG's name for it, and the share of the text that lies before its anchor.
 _ANCHORS = {"left": ("start", 0.0), "center": ("middle", 0.5), "right": ("end", 1.0)}
 
@@ -180,6 +182,10 @@ class _SvgWithText(RendererSVG):
             "fill": to_hex(gc.get_rgb()),
         }
         self.writer.element("text", s, attrib=attributes)
+
+    def _make_id(self, type: str, content: object) -> str:
+        """Name an element by its content alone. Matplotlib adds a random salt, so no two pages would be the same."""
+        return type + hashlib.sha256(str(content).encode()).hexdigest()[:_ID_DIGITS]
 
     def open_group(self, s: str, gid: str | None = None) -> None:
         """Write no groups: their ids would be the same in every chart of a page."""

@@ -187,7 +187,7 @@ def test_the_keywords_of_training_and_synthesis_reach_the_worker(logic, job_of, 
     cohort = {"inputs": ["t1", "t2"], "target": "pd", "aligned": True, "alignment": "rigid", "seed": "3", "series": 7}
     expected = CohortOptions(("t1", "t2"), "pd", True, "rigid", 3, ("7",))
     settings = {"trees": np.int64(5), "no_structured": True, "samples": None}
-    job = job_of(logic.train, tmp_path, tmp_path / "m.mr2ct", preset="paper", threads=1, qc="x", **cohort, **settings)
+    job = job_of(logic.train, tmp_path, tmp_path / "m.mr2ct", preset="paper", threads=1, **cohort, **settings)
     assert job.threads == 1
     assert job.request.cohort_options == expected
     assert job.request.method_options == MethodOptions("forest", "paper", {"trees": 5, "structured": False})
@@ -206,7 +206,7 @@ def test_the_keywords_of_the_dose_calls_reach_the_worker(logic, job_of, tmp_path
     patient = (sample.mr, sample.ct, sample.segmentation)
     dvh = {"metric": "D90", "percent": 3, "distance": np.float32(1), "threshold": "20", "local": True}
     expected_dvh = DvhOptions(("D90",), GammaOptions(3, 1, 20, True))
-    request = job_of(logic.compareDoses, sample.ct, None, sample.segmentation, scale=2, json=True, **dvh).request
+    request = job_of(logic.compareDoses, sample.ct, None, sample.segmentation, scale=2, **dvh).request
     assert (request.scale, request.dvh) == (2, expected_dvh)
 
     beams = {"target": "Lesion", "plan": "rp.dcm", "prescription": 60, "energy": 10, "densities": "", "drawn_on": "ct"}
@@ -227,6 +227,8 @@ def test_a_keyword_that_is_unknown_or_does_not_fit_is_named(logic, model_path, t
         logic.synthesize(model_path, sample.mr, no_such_option=1)
     with pytest.raises(UserError, match="no option tress"):
         logic.train(tmp_path, tmp_path / "m.mr2ct", tress=5)
+    with pytest.raises(UserError, match="no option method"):  # It takes `methods`, and must not run the default.
+        logic.crossValidate(tmp_path, tmp_path / "results", method="atlas")
     with pytest.raises(UserError, match=r"trees cannot be 2\.5"):
         logic.train(tmp_path, tmp_path / "m.mr2ct", trees=2.5)
     with pytest.raises(UserError, match="alignment cannot be 'bspline'"):

@@ -82,6 +82,10 @@ def test_slices_are_shown_as_a_radiologist_expects(drawn):
     assert (places_of("R", drawn[0])[:, 1] < places_of("L", drawn[0])[:, 1]).tolist() == [True, True]
 
 
+def test_the_same_chart_gives_the_same_text():
+    assert chart_of(["PTV"]) == chart_of(["PTV"])
+
+
 def test_a_chart_shows_names_as_they_are_written():
     svg = chart_of(AWKWARD_NAMES)
     assert texts_in(svg)[-len(AWKWARD_NAMES) :] == AWKWARD_NAMES

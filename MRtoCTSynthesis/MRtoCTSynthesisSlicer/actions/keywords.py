@@ -19,21 +19,12 @@ from MRtoCTSynthesisLib.cli.jobs import without_none
 from MRtoCTSynthesisLib.cli.request_options import MethodOptions
 from MRtoCTSynthesisLib.methods import setting_fields
 
-from . import choices
 from .transfer import absolute
 
 Chosen = TypeVar("Chosen")
 
 # The fields whose option has another name on the command line.
 _OPTION_NAMES = {"metrics": "metric", "overrides": "set_density", "tolerances": "tolerance"}
-# Options of the commands that a call accepts, and then sets by itself.
-_WITHOUT_EFFECT: dict[type, tuple[str, ...]] = {
-    choices.TrainingChoices: ("output", "qc"),
-    choices.CrossvalChoices: ("output", "method"),
-    choices.GivenDoseChoices: ("output", "json"),
-    choices.RecalculationChoices: ("output", "json", "structures"),
-    choices.ReportChoices: ("output", "json", "structures", "flag"),
-}
 
 
 def from_keywords(kind: type[Chosen], keywords: Mapping[str, object]) -> Chosen:
@@ -47,8 +38,6 @@ def from_keywords(kind: type[Chosen], keywords: Mapping[str, object]) -> Chosen:
         UserError: A keyword is unknown, or its value does not fit. The message names it.
     """
     unused = {name.replace("-", "_"): value for name, value in keywords.items()}
-    for name in _WITHOUT_EFFECT.get(kind, ()):
-        unused.pop(name, None)
     chosen = _take_dataclass(kind, unused)
     if unused:
         message = _("This call has no option {names}. See its help for those that it has.")
