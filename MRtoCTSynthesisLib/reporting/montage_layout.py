@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
-from .canvas import DARK, Box, Canvas
+from .canvas import DARK, TICK_FORMAT, Box, Canvas
 from .slices import EdgeLabels
 
 SLICE_PIXELS = 280  # The longest side of the volume.
@@ -19,10 +20,13 @@ _LABEL_MARGIN = 18  # Around each slice, for its orientation labels.
 _COLUMN_WIDTH = SLICE_PIXELS + 2 * _LABEL_MARGIN
 _BAR_HEIGHT = 10
 _BAR_INSET = 2 * _LABEL_MARGIN  # Leaves room for the numbers at the bar's ends.
+BAR_PIXELS = _COLUMN_WIDTH - 2 * _BAR_INSET
+_TICK_LENGTH = 3
 _FOOTER = 60  # A colour bar, its numbers and its unit.
 
 _LABEL_COLOUR = "#f2c94c"
 _BAR_INTERVALS = 4  # At most, between the numbers on a colour bar.
+_ROUND_STEPS = (1, 2, 2.5, 5, 10)  # Times a power of ten, between those numbers.
 
 
 class Slice(NamedTuple):
@@ -33,12 +37,16 @@ class Slice(NamedTuple):
 
 
 class Column(NamedTuple):
-    """The slices of one image, from top to bottom. The other fields are those of `pictures.Panel`."""
+    """The slices of one image, from top to bottom.
+
+    `scale` is (BAR_PIXELS, 3) uint8: the colours from one end of the window to the other. The other fields are those of
+    `pictures.Panel`.
+    """
 
     title: str
     slices: Sequence[Slice]
     window: tuple[float, float]
-    colours: Sequence[tuple[int, int, int]]
+    scale: np.ndarray
     unit: str
 
 
@@ -62,10 +70,21 @@ def _add_column(canvas: Canvas, column: Column, left: int) -> None:
         _add_labels(canvas, one.labels, box)
         top += height + 2 * _LABEL_MARGIN
     if column.unit:
-        box = Box(left + _BAR_INSET, top + _BAR_HEIGHT // 2, _COLUMN_WIDTH - 2 * _BAR_INSET, _BAR_HEIGHT)
-        bar = canvas.add_colour_bar(box, column.window, column.colours)
-        bar.ax.locator_params(axis="x", nbins=_BAR_INTERVALS)
-        bar.set_label(column.unit, color=DARK.ink)
+        _add_colour_bar(canvas, column, Box(left + _BAR_INSET, top + _BAR_HEIGHT // 2, BAR_PIXELS, _BAR_HEIGHT))
+
+
+def _add_colour_bar(canvas: Canvas, column: Column, box: Box) -> None:
+    """A strip of pixels with numbers. Matplotlib's own colour bars would take longer than all the rest."""
+    canvas.add_pixels(box.left, box.top, np.tile(column.scale, (box.height, 1, 1)))
+    low, high = column.window
+    bottom = box.top + box.height
+    tick_mark = np.full((_TICK_LENGTH, 1, 3), 255, np.uint8)
+    for value in MaxNLocator(_BAR_INTERVALS, steps=_ROUND_STEPS).tick_values(low, high):
+        if low <= value <= high and low < high:
+            x = box.left + round((value - low) / (high - low) * (box.width - 1))
+            canvas.add_pixels(x, bottom, tick_mark)
+            canvas.add_text(x, bottom + _LINE / 2, TICK_FORMAT.format(x=value))
+    canvas.add_text(box.left + box.width / 2, bottom + 1.3 * _LINE, column.unit)
 
 
 def _add_labels(canvas: Canvas, labels: EdgeLabels, box: Box) -> None:

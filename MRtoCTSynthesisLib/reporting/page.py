@@ -54,7 +54,7 @@ def as_list(items: Iterable[str]) -> str:
 def as_picture(picture: Image.Image, about: str) -> str:
     """Embed a picture as a PNG. `about` describes it for those who cannot see it."""
     png = io.BytesIO()
-    picture.save(png, "PNG")
+    picture.save(png, "PNG", compress_level=3)  # Higher levels take longer, and gain little on scans.
     encoded = base64.b64encode(png.getvalue()).decode()
     return f'<img alt="{html.escape(about)}" src="data:image/png;base64,{encoded}">'
 

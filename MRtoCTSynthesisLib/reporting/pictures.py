@@ -122,7 +122,7 @@ def montage(title: str, panels: Sequence[Panel], centre: np.ndarray | None = Non
         >>> montage("A water phantom", [ct_panel("CT", water)]).mode
         'RGB'
     """
-    from .montage_layout import SLICE_PIXELS, Column, Slice, lay_out
+    from .montage_layout import BAR_PIXELS, SLICE_PIXELS, Column, Slice, lay_out
 
     volume = Grid.of(panels[0].image)
     point = volume.centre if centre is None else centre
@@ -130,7 +130,8 @@ def montage(title: str, panels: Sequence[Panel], centre: np.ndarray | None = Non
     columns = []
     for panel in panels:
         slices = [Slice(_paint_slice(panel, plane), edge_labels(plane)) for plane in planes]
-        columns.append(Column(panel.title, slices, panel.window, panel.colours, panel.unit))
+        scale = paint(np.linspace(*panel.window, BAR_PIXELS), panel.window, panel.colours)
+        columns.append(Column(panel.title, slices, panel.window, scale, panel.unit))
     return lay_out(title, columns).as_image()
 
 
