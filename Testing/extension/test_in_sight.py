@@ -29,6 +29,15 @@ def test_in_dose_with_its_summary_whole(synthesized):
     assert all(one.height >= one.minimumSizeHint.height() for one in (ui.sct, ui.ct, ui.segmentation, ui.target))
 
 
+def test_a_long_result_wraps_and_does_not_widen_the_panel(panel):
+    panel.open(panel.dose)
+    settle()
+    width = panel.dose.widget.width
+    panel.dose.show_result(panel.dose.ui.summary, "A long result, with many notes. " * 200)
+    settle()
+    assert panel.dose.widget.width <= width
+
+
 @pytest.mark.parametrize("length", [1, 300])
 def test_an_error_of_cross_validation_however_long(panel, cohort, tmp_path, length):
     ui = panel.train.ui

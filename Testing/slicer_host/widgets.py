@@ -31,6 +31,10 @@ class ctkCollapsibleButton(QtWidgets.QGroupBox):
     contentsCollapsed = pyqtSignal(bool)
     _collapsed = False
 
+    def __init__(self, parent=None):
+        super().__init__(parent)
+        self.setSizePolicy(QtWidgets.QSizePolicy.Minimum, QtWidgets.QSizePolicy.Preferred)
+
     def setCollapsed(self, collapsed):
         changed, self._collapsed = collapsed != self._collapsed, collapsed
         self.setMaximumHeight(self.fontMetrics().height() + 4 if collapsed else QtWidgets.QWIDGETSIZE_MAX)

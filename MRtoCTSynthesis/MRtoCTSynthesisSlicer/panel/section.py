@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
@@ -32,6 +33,8 @@ class Section:
         self.panel = panel
         self.name = name
         self.widget = slicer.util.loadUI(str(RESOURCES / "UI" / f"{name}.ui"))
+        # By default CTK makes it as wide as a long result would like to be, and the panel would scroll sideways.
+        self.widget.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Preferred)
         self.ui = slicer.util.childWidgetVariables(self.widget)
         for widget_name in saved:
             self.bind(widget_name, getattr(self.ui, widget_name))
