@@ -16,7 +16,8 @@ CLASSES = """
 """.split()  # noqa: SIM905
 METHODS = """
     addAction addItems addRow addStretch addWidget appendPlainText children clear click ensureWidgetVisible exists
-    item layout open setData setRange setSingleShot setSizePolicy setValue start stop value visibleRegion widget
+    heightForWidth item layout open setData setRange setSingleShot setSizePolicy setValue start stop updateGeometry
+    value visibleRegion widget
 """.split()  # noqa: SIM905
 STATIC_METHODS = ("singleShot",)
 

@@ -82,5 +82,8 @@ class Panel:
 
     def _scroll_to_result(self) -> None:
         slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # Nested layouts settle one after another.
+        # If a scroll bar has just appeared, the text needs more lines than a form layout has noted for it.
+        self._to_reveal.updateGeometry()
+        slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)
         if self._to_reveal.visible:
             self.scroll_area.ensureWidgetVisible(self._to_reveal, 0, 0)

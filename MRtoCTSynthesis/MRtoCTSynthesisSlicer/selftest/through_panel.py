@@ -127,6 +127,7 @@ class _Clicks:
     def _check_in_sight(self, label: Any) -> None:
         room = self._panel.scroll_area.height  # In a very small window, a long summary can only fill it.
         self._check.assertGreaterEqual(height_in_sight(label), min(label.height, room), label.objectName)
+        self._check.assertGreaterEqual(label.height, label.heightForWidth(label.width), label.objectName)
 
     def _check_views(self, views: tuple[str, ...], legends: list[list[str]]) -> None:
         slicer.app.processEvents()
