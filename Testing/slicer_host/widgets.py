@@ -29,11 +29,12 @@ class ctkCollapsibleButton(QtWidgets.QGroupBox):
     """CTK: Libs/Widgets/ctkCollapsibleButton.h"""
 
     contentsCollapsed = pyqtSignal(bool)
+    horizontal_policy = QtWidgets.QSizePolicy.Minimum
     _collapsed = False
 
     def __init__(self, parent=None):
         super().__init__(parent)
-        self.setSizePolicy(QtWidgets.QSizePolicy.Minimum, QtWidgets.QSizePolicy.Preferred)
+        self.setSizePolicy(self.horizontal_policy, QtWidgets.QSizePolicy.Preferred)
 
     def setCollapsed(self, collapsed):
         changed, self._collapsed = collapsed != self._collapsed, collapsed
@@ -50,6 +51,8 @@ class ctkCollapsibleButton(QtWidgets.QGroupBox):
 
 class ctkCollapsibleGroupBox(ctkCollapsibleButton):
     """CTK: Libs/Widgets/ctkCollapsibleGroupBox.h"""
+
+    horizontal_policy = QtWidgets.QSizePolicy.Preferred
 
 
 class ctkPathLineEdit(QtWidgets.QWidget):
